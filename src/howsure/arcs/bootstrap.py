@@ -11,6 +11,7 @@ from howsure.core.streams import Stream
 from howsure.learning.design.associations import Associations
 from howsure.learning.resampling import Resampler
 from howsure.learning.structure import SearchSettings, find_graph
+from howsure.learning.structure.screening import screened
 
 _CLIMBS_PER_TASK = 4
 
@@ -33,6 +34,6 @@ def _learn(associations: Associations, settings: SearchSettings, seed: int, task
     for number in task[1]:
         random = generator(seed, Stream.ARC_BOOTSTRAP, number)
         table = resampler.table(random)
-        own = associations.screened(table, settings)
+        own = screened(associations, table, settings)
         graphs.append(find_graph(associations.scaled(table), own, int(random.integers(2**62))))
     return graphs

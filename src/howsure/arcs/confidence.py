@@ -20,6 +20,7 @@ from howsure.learning.missing.structural_em import find_graph_incomplete
 from howsure.learning.resampling import canonical
 from howsure.learning.structure import SearchSettings
 from howsure.learning.structure.clock import Clock
+from howsure.learning.structure.screening import screened
 
 ARC_METHODS = ("bootstrap", "posterior")
 _COMPLETIONS = {"bootstrap": 20, "posterior": 5}
@@ -103,7 +104,7 @@ def _by_bootstrap(tables: list[Dataset], settings: SearchSettings, replicates: i
 def _by_posterior(tables: list[Dataset], settings: SearchSettings, replicates: int, seed: int, clock: Clock) -> _Found:
     names = tables[0].variables
     associations = Associations.of(tables[0])
-    own = associations.screened(tables[0], settings)
+    own = screened(associations, tables[0], settings)
     found = [
         posterior_of(canonical(associations.scaled(table)), own, replicates, seed + turn, clock)
         for turn, table in enumerate(tables)

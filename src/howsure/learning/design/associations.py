@@ -7,7 +7,6 @@ larger, as two traits of whole clusters do, is kept apart.
 import math
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,10 +15,8 @@ from howsure.core.dataset import Dataset
 from howsure.core.parallel import generator
 from howsure.core.progress import track
 from howsure.core.streams import Stream
+from howsure.graphs.knowledge import Arcs
 from howsure.learning.design.contrasts import Totals
-
-if TYPE_CHECKING:
-    from howsure.learning.structure import SearchSettings
 
 _MOST_STATES = 12  # the rarer ones count as one
 _FAR_LARGER = 2.0  # a pair with so many times the usual effect may pass by chance beside other parents too
@@ -51,29 +48,24 @@ class Associations:
         """As independent cases that are worth as much."""
         return data if self.effects is None else replace(data, weights=data.line_weights / self.usual, design=None)
 
-    def screened(self, data: Dataset, settings: "SearchSettings") -> "SearchSettings":
-        """With no arc for a pair that is less significant under its own effect than an arc must be without a design."""
-        if self.effects is None or settings.score == "loglik":
-            return settings
+    def spurious_arcs(self, data: Dataset, score: str, required: Arcs) -> Arcs:
+        """Both ways, each pair that is less significant under its own effect than an arc must be without a design."""
+        if self.effects is None or score == "loglik":
+            return ()
         from scipy.special import chdtrc, fdtrc
 
-        names, required, apart = data.variables, {frozenset(arc) for arc in settings.required}, []
+        names, joined, apart = data.variables, {frozenset(arc) for arc in required}, []
         price, scaled_price = (
-            2.0 if settings.score == "aic" else math.log(max(rows, 1)) for rows in (data.rows, data.rows / self.usual)
+            2.0 if score == "aic" else math.log(max(rows, 1)) for rows in (data.rows, data.rows / self.usual)
         )
         for first, second in combinations(range(len(names)), 2):
             deviance, free = _deviance(data, first, second)
             effect, pair = self.effects[first, second], (names[first], names[second])
             tempting = deviance / self.usual > free * scaled_price or effect > _FAR_LARGER * self.usual
-            if free and tempting and frozenset(pair) not in required:
+            if free and tempting and frozenset(pair) not in joined:
                 p_value = fdtrc(free, free * self.freedom, deviance / effect / free) * np.clip(effect**2, 1, _DOUBT)
                 apart += [pair, pair[::-1]] * bool(p_value > chdtrc(free, free * price))
-        return replace(settings, forbidden=(*settings.forbidden, *apart))
-
-
-def for_search(data: Dataset, settings: "SearchSettings") -> tuple[Dataset, "SearchSettings"]:
-    associations = Associations.of(data)
-    return associations.scaled(data), associations.screened(data, settings)
+        return tuple(apart)
 
 
 def _commonest(column: Ints, weights: Floats) -> Ints:

@@ -13,7 +13,6 @@ from howsure.core.parallel import generator
 from howsure.core.progress import track
 from howsure.core.streams import Stream
 from howsure.learning.counts import count, distinct
-from howsure.learning.design.associations import for_search
 from howsure.learning.local.choice import plain_table
 from howsure.learning.missing.completion import Completer, stacked
 from howsure.learning.missing.em import EmSettings, Expectation, maximize
@@ -29,6 +28,7 @@ from howsure.learning.structure import (
     graph_score,
     score_of,
 )
+from howsure.learning.structure.screening import for_search
 
 _QUICK_ROUNDS, _FULL_ROUNDS = 3, 4
 _EM = EmSettings(max_iter=30, tolerance=1e-4)

@@ -12,7 +12,6 @@ from howsure.core.graph import Graph
 from howsure.core.parallel import generator
 from howsure.core.schema import Schema
 from howsure.learning.counts import distinct
-from howsure.learning.design.associations import for_search
 from howsure.learning.structure.anneal import anneal
 from howsure.learning.structure.cache import MOST_ENTRIES
 from howsure.learning.structure.climb import climb
@@ -23,6 +22,7 @@ from howsure.learning.structure.options import LearnedGraph, SearchSettings
 from howsure.learning.structure.order_search import search_orders
 from howsure.learning.structure.ordering import best_for_ordering, ordering_passes
 from howsure.learning.structure.parent_sets import check_exact_size, parent_set_scores
+from howsure.learning.structure.screening import for_search
 from howsure.learning.structure.starts import shaken, within_constraints
 
 _QUICK_EXACT_VARIABLES = 14
