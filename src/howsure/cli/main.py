@@ -13,6 +13,7 @@ import typer
 import howsure as hs
 from howsure.cli import arcs, asking, convert, deciding, demo, fitting, graph_check, report, rows, studies, typed
 from howsure.cli.output import tell
+from howsure.core.blas import start_with_one_blas_thread
 from howsure.core.terminal import STAND_IN
 
 _USER_MISTAKE = 2
@@ -86,6 +87,7 @@ def main(arguments: list[str] | None = None) -> None:
 def run() -> None:
     """As a process of its own. Imports make many objects and little garbage, so searching for it is mostly waste."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    start_with_one_blas_thread()
     try:
         main()
     finally:

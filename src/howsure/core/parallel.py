@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from howsure.core import checks
+from howsure.core.blas import one_blas_thread
 from howsure.core.errors import HowsureError
 
 Item = TypeVar("Item")
@@ -47,7 +48,8 @@ def workers(threads: int | None = None, executor: Any = None) -> Iterator[None]:
     thread_token = _threads.set(count)
     executor_token = _executor.set(_executor.get() if executor is None else executor)
     try:
-        yield
+        with one_blas_thread():
+            yield
     finally:
         _threads.reset(thread_token)
         _executor.reset(executor_token)
@@ -88,7 +90,8 @@ def _run(task: Callable[[Item], Result], item: Item) -> Result:
     before = getattr(_inside_task, "active", False)
     _inside_task.active = True
     try:
-        return task(item)
+        with one_blas_thread():  # the task may be in another process
+            return task(item)
     finally:
         _inside_task.active = before
 
