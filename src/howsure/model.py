@@ -183,18 +183,21 @@ class Model(Displayed):
         epsilon: float = 0.05,
         delta: float = 0.025,
         rule: str = "normal",
+        relative: bool = False,
         **options: Unpack[DrawOptions],
     ) -> Advice:
         """Is there enough data to have one answer, or without `target` each parameter, within `epsilon` of the truth?
 
         `delta` is the risk allowed that it is further off. `rule` is "normal", "chebyshev" or "paper". With a
         Comparison as the target, the advice is on its difference. For a Mean, `epsilon` is in its own units.
+        With `relative`, it is a share of the answer. A chance is never allowed an error larger than itself.
         """
         target = target.difference if isinstance(target, Comparison) and isinstance(target.difference, Mean) else target
         goal = advice.Goal(
             (checks.positive if isinstance(target, Mean) else checks.fraction)("epsilon", epsilon),
             checks.fraction("delta", delta),
             checks.choice("rule", rule, advice.RULES),
+            bool(relative),
         )
         evidence = Evidence.checked(self._schema, given, do)
         if target is None and evidence != Evidence():

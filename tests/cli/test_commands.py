@@ -35,7 +35,7 @@ def test_query_prints_what_the_library_answers(run, model):
 
 
 def test_query_draws_a_bar_and_warns_on_standard_error(run, model):
-    assert re.search(r"Yes +0.96\d  0.9[23]\d to 0.99\d  ·{22,23}━+●", run("query", model, "Survived", *WOMEN).out)
+    assert re.search(r"Yes +0.96\d +0.9[23]\d to 0.99\d +·{22,23}━+●", run("query", model, "Survived", *WOMEN).out)
     girl = run("query", model, "Survived", *WOMEN[:4], "--given", "Age=Child")
     assert "Warning: Few rows decide" in girl.err
     assert "Warning" not in girl.out

@@ -34,7 +34,8 @@ def test_a_query_on_a_fair_coin_needs_what_its_parameter_does():
 def test_cases_that_all_agree_are_no_certainty():
     for target in (None, "A"):
         assert not coin(5, 0).enough(target).enough
-        assert coin(500, 0).enough(target).enough
+    assert coin(500, 0).enough().enough
+    assert not coin(500, 0).enough("A").enough  # a chance that no case has shown is of unknown size
 
 
 def test_crew_children_are_listed_apart():
@@ -70,3 +71,14 @@ def test_collecting_the_advised_rows_keeps_the_promise():
         advised.append(rows)
     assert np.mean(misses) <= 0.05 + 3 * stats.sem(misses) < 0.07  # the pilots themselves are a sample
     assert 1 <= np.median(advised) / (1.96**2 * truth * (1 - truth) / 0.62 / 0.01**2) <= 1.5
+
+
+@pytest.mark.parametrize("chance", [1e-3, 1e-6, 1e-9])
+def test_a_rare_chance_is_held_to_its_own_size(chance):
+    model = hs.network({"Top": {"value": chance, "experience": 1 / chance}})
+    for options, share in (({}, 1), ({"epsilon": 0.2, "relative": True}, 0.2)):
+        advice = model.enough("Top", **options)
+        assert not advice.enough
+        # z² / (share² p) cases would do if the chance were known, and doubt of it adds some.
+        assert 0.7 < advice.rows_needed / (2.24**2 / share**2 / chance) < 2
+    assert "20% of its value" in repr(advice)

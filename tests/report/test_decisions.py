@@ -28,7 +28,7 @@ def test_a_report_tells_what_to_observe_and_refuses_another_models_decision(tmp_
 
 @pytest.mark.parametrize(
     ("number", "width", "text"),
-    [(1234567.8, 5000, "1,234,568"), (-0.004, 2, "0.0"), (0.12345, 0.05, "0.123"), (12.5, 0, "12.5"), (100, 0, "100")],
+    [(1234567.8, 5000, "1,234,600"), (-0.004, 2, "0.0"), (0.12345, 0.05, "0.123"), (12.5, 0, "12.5"), (100, 0, "100")],
 )
 def test_amounts_keep_the_digits_that_matter(number, width, text):
     assert amount(number, hs.Estimate(number, 0, number, number + width)) == text

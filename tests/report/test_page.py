@@ -35,7 +35,7 @@ def test_it_opens_with_sentences_and_has_every_part_in_order(titanic, tmp_path):
 
 def test_tables_hold_the_counts_and_mark_thin_rows(titanic, tmp_path):
     rows = {tuple(row[:3]): row[3:] for row in report_of(titanic, tmp_path).rows}
-    assert rows["3rd", "Male", "Adult"] == ["462", "84% 80–87%", "16% 13–20%"]
+    assert rows["3rd", "Male", "Adult"] == ["462", "84% 80–88%", "16% 12–20%"]
     assert rows["1st", "Female", "Child"][0] == "1 thin"
     assert rows["Crew", "Male", "Child"][0] == "0 never seen"
 

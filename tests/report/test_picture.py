@@ -107,7 +107,7 @@ def test_a_variable_with_many_states_shows_the_likeliest():
 def test_rounding_never_claims_certainty():
     assert [percent(value) for value in (0, 0.004, 0.996, 1)] == ["0%", "<1%", ">99%", "100%"]
     assert chance_range(hs.Estimate(0.5, 0.3, 0.001, 0.999)) == "0% to 100%"
-    assert chance_range(hs.Estimate(0.002, 0.001, 0.0012, 0.0044)) == "0.1% to 0.4%"
+    assert chance_range(hs.Estimate(0.002, 0.001, 0.0012, 0.0044)) == "0.12% to 0.44%"
 
 
 def test_it_is_written_as_returned_and_shows_itself(awkward, tmp_path):

@@ -196,6 +196,7 @@ def enough(
     epsilon: Annotated[float, typer.Option(metavar="ERROR", help="The error allowed.")] = 0.05,
     delta: Annotated[float, typer.Option(metavar="RISK", help="The risk allowed of a larger error.")] = 0.025,
     rule: Annotated[str, typer.Option(metavar="NAME", help="normal, chebyshev or paper.")] = "normal",
+    relative: Annotated[bool, typer.Option("--relative", help="Take the error as a share of the answer.")] = False,
     experience: Experience = None,
     as_json: Json = False,
     *,
@@ -212,7 +213,9 @@ def enough(
             )
         sides = assignments(model, first), assignments(model, second)
         subject, evidence = model.compare(targets[0], state or None, *sides, given=evidence, intervene=intervene), {}
-    advice = model.enough(subject, evidence, do=forced, epsilon=epsilon, delta=delta, rule=rule, **interval)
+    advice = model.enough(
+        subject, evidence, do=forced, epsilon=epsilon, delta=delta, rule=rule, relative=relative, **interval
+    )
     if not as_json:
         print(advice)
         return
@@ -224,6 +227,7 @@ def enough(
         "clusters",
         "question",
         "epsilon",
+        "relative",
         "delta",
         "rule",
         "warnings",

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+from howsure.core import digits
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -23,17 +25,19 @@ class Estimate:
         numbers = {name: getattr(self, name) for name in ("value", "sd", "low", "high")}
         return replace(self, **{name: number and number * factor for name, number in numbers.items()})
 
-    def format(self, number: float) -> str:
+    def format(self, number: float, towards: str = digits.NEAREST) -> str:
         """One of this estimate's numbers, to the digits that its interval supports."""
         if self.low is None or self.high is None or not 0 < self.high - self.low < math.inf:
-            return f"{number:.4g}"
-        decimals = max(0, 1 - math.floor(math.log10(self.high - self.low)))
-        if self.high > 1 and 0 < number < math.inf:  # a ratio, whose small end matters however large the other is
-            decimals = max(decimals, 1 - math.floor(math.log10(number)))
-        return f"{number:.{decimals}f}" if decimals <= 6 and abs(number) < 1e6 else f"{number:.3g}"
+            return digits.alone(number)
+        return digits.rounded(number, digits.decimals_within(number, self.value, self.low, self.high), towards)
+
+    def format_interval(self) -> str:
+        """Its ends are rounded outward, so that what is printed holds all of it. Empty where there is none."""
+        if self.low is None or self.high is None:
+            return ""
+        return f"{self.format(self.low, digits.DOWN)} to {self.format(self.high, digits.UP)}"
 
     def __repr__(self) -> str:
         if self.low is None or self.high is None:
             return self.format(self.value)
-        interval = f"{self.format(self.low)} to {self.format(self.high)}"
-        return f"{self.format(self.value)} ({100 * self.level:g}% interval {interval})"
+        return f"{self.format(self.value)} ({100 * self.level:g}% interval {self.format_interval()})"

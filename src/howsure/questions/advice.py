@@ -46,15 +46,23 @@ class Goal:
     epsilon: float
     delta: float
     rule: str
+    relative: bool = False
 
     def __post_init__(self) -> None:
         if min(self.epsilon**2, self.delta) < 1 / _MOST_ROWS:
             raise HowsureError(_OUT_OF_REACH)
 
-    def cases(self, variance: Floats) -> Floats:
+    def margins(self, values: Floats, chances: bool = False) -> Floats:
+        """The error allowed in each value. One larger than a chance would leave its size unknown, so none is."""
+        if self.relative and not chances and not values.all():
+            raise HowsureError("An answer of 0 has no relative error. Leave relative out.")
+        margins = self.epsilon * np.abs(values) if self.relative else np.full(values.shape, self.epsilon)
+        return np.where(values > 0, np.minimum(margins, values), self.epsilon) if chances else margins
+
+    def cases(self, variance: Floats, margins: Floats) -> Floats:
         """The cases needed, from the variance of one."""
         factor = NormalDist().inv_cdf(self.delta / 2) ** 2 if self.rule == "normal" else 1 / self.delta
-        return factor * variance / self.epsilon**2
+        return factor * variance / margins**2
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -76,6 +84,8 @@ class Advice(Displayed):
     _unseen: dict[str, list[Any]]
     _library: str = field(default="polars")
     clusters: int | None = None
+    relative: bool = False  # whether `epsilon` is a share of the answer
+    _tightened: bool = False  # whether a chance below `epsilon` was held to its own size
 
     @property
     def clusters_needed(self) -> int | None:
@@ -98,13 +108,14 @@ def table_advice(fit: Fit, goal: Goal, settings: IntervalSettings) -> Advice:
     fit = fit if goal.rule == "paper" else tables_only(fit)  # a bootstrap fills blanks from every family
     tally = fit.counted("advice on data")
     layout, support, settings = tally.layout, tally.support, replace(settings, fixed_graph=True)
+    margins = goal.margins(fit.network.values, chances=goal.relative)
     if goal.rule == "paper":
-        needed = goal.cases(parameter_spread(fit, _bootstrap(fit, settings)).sds[0] ** 2)
+        needed = goal.cases(parameter_spread(fit, _bootstrap(fit, settings)).sds[0] ** 2, margins)
     else:
         # Cases that all agree are no certainty, so each parameter is taken as near to a half as its interval allows.
         _, low, high = parameter_spread(fit, settings).around(fit.network.values)
         hardest = np.clip(0.5, low, high)
-        needed = goal.cases(hardest * (1 - hardest)) / layout.per_cell(information(fit, tally))
+        needed = goal.cases(hardest * (1 - hardest), margins) / layout.per_cell(information(fit, tally))
     needed = np.ceil(np.maximum.reduceat(needed, layout.row_starts))
     seen, rates = _seen(fit, tally), _rates(fit, tally)
     counted = seen & (rates > 0) & ~fit.main.settled
@@ -242,19 +253,21 @@ def advice_on(fit: Fit, subject: Subject, goal: Goal, settings: IntervalSettings
     from scipy.special import erfc
 
     forecast = Forecast(fit, subject, settings)
+    sides = distributions(fit, [Request(subject.targets, side) for side in subject.sides], settings, draws=False)
+    margins = goal.margins(subject.values([side.values for side in sides]), chances=len(sides) == 1)[:, None]
 
     def reached(rows: float) -> bool:
-        variances = forecast.variances(rows) + NO_VARIANCE
+        variances = forecast.variances(rows) + NO_VARIANCE * margins**2
         biases, scales = forecast.biases(rows), np.sqrt(2 * variances)
         if goal.rule == "normal":
-            risks = (erfc((goal.epsilon - biases) / scales) + erfc((goal.epsilon + biases) / scales)) / 2
+            risks = (erfc((margins - biases) / scales) + erfc((margins + biases) / scales)) / 2
         else:
-            risks = (variances + biases**2) / goal.epsilon**2
+            risks = (variances + biases**2) / margins**2
         return bool(risks.mean(axis=1).max() <= goal.delta)
 
     if goal.rule == "paper":
         drawn = subject.drawn(fit, _bootstrap(fit, settings))[0]
-        rows_needed = math.ceil(goal.cases(summarize(drawn, settings.tails).sds ** 2).max())
+        rows_needed = math.ceil(goal.cases(summarize(drawn, settings.tails).sds ** 2, margins.T).max())
     else:
         rows_needed = _fewest(reached)
     shares, rows = forecast.shares(), forecast.table_rows
@@ -270,9 +283,10 @@ def advice_on(fit: Fit, subject: Subject, goal: Goal, settings: IntervalSettings
             "if they can't occur, no amount of data will settle it."
         )
     question = subject.text(fit.schema)
-    return _advice(
+    advice = _advice(
         fit, goal, question, rows_needed, rows[short], needed[short], rows[order[unseen[order]]], tuple(warnings)
     )
+    return replace(advice, _tightened=not goal.relative and bool(margins.min() < goal.epsilon))
 
 
 def _bootstrap(fit: Fit, settings: IntervalSettings) -> IntervalSettings:
@@ -335,4 +349,5 @@ def _advice(
         _unseen=row_columns(fit.main.binned, unseen),
         _library=fit.origin.library,
         clusters=fit.design.clusters if fit.design and fit.origin.cluster else None,
+        relative=goal.relative,
     )

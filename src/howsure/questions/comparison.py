@@ -66,6 +66,9 @@ class Gap:
     def question(self, layout: Layout) -> "Contrast":
         return Contrast(self, layout, [DIFFERENCE])
 
+    def values(self, sides: Sequence[Floats]) -> Floats:
+        return (sides[0] - sides[1])[list(self.states)].sum(keepdims=True)
+
     def drawn(self, fit: Fit, settings: IntervalSettings) -> tuple[list[Floats], Floats]:
         found = _distribution(fit, self, settings)
         return [group[[DIFFERENCE]] for group in found.groups], found.values[:DIFFERENCE, None]

@@ -45,12 +45,6 @@ class Mean(Estimate):
     def _repr_html_(self) -> str:
         return renderers["html"](self)
 
-    def format(self, number: float) -> str:
-        if self.low is None or self.high is None or not 1e-7 < self.high - self.low < 1e12:
-            return f"{number:.4g}"
-        decimals = 1 - math.floor(math.log10(self.high - self.low))
-        return f"{round(number, decimals):z,.{max(decimals, 0)}f}"
-
 
 @dataclass(frozen=True, repr=False)
 class MeanComparison(Comparison):
@@ -102,12 +96,13 @@ def mean_advice(fit: Fit, found: Mean, goal: Goal) -> Advice:
     """The variance is taken to fall as one over the rows."""
     if found.sd is None or not found.rows:
         raise HowsureError("Advice on a mean needs a model that was fitted to rows. Fit one, and ask it for the mean.")
-    rows = max(1, math.ceil(goal.cases(np.array(found.sd**2 * found.rows))))
+    variance = np.array(found.sd**2 * found.rows)
+    rows = max(1, math.ceil(goal.cases(variance, goal.margins(np.array(found.value)))))
     short: dict[str, list[object]] = {name: [] for name in _SHORT}
     unseen = {name: short[name] for name in _SHORT[:2]}
     return Advice(
         rows <= fit.rows, rows, fit.rows, found.question, goal.epsilon, goal.delta, goal.rule, (), short, unseen,
-        fit.origin.library,
+        fit.origin.library, relative=goal.relative,
     )  # fmt: skip
 
 

@@ -30,6 +30,9 @@ class Subject(Protocol):
 
     def question(self, layout: Layout) -> exact.Question: ...
 
+    def values(self, sides: Sequence[Floats]) -> Floats:
+        """The results, from the targets' distribution on each side."""
+
     def drawn(self, fit: Fit, settings: IntervalSettings) -> tuple[list[Floats], Floats]:
         """Each prior's draws, and the probabilities behind the results as (sides, results)."""
 
@@ -52,6 +55,9 @@ class Query(NamedTuple):
 
     def question(self, layout: Layout) -> exact.Question:
         return exact.joint(layout, self.targets, self.evidence)
+
+    def values(self, sides: Sequence[Floats]) -> Floats:
+        return sides[0]
 
     def drawn(self, fit: Fit, settings: IntervalSettings) -> tuple[list[Floats], Floats]:
         (found,) = distributions(fit, [Request(self.targets, self.evidence)], settings)

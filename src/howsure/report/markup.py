@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
+from howsure.core import digits
 from howsure.core.errors import HowsureError
 from howsure.core.estimate import Estimate
 from howsure.core.files import PathLike, as_path, check_output
@@ -15,6 +16,7 @@ from howsure.report.text.sentences import counted
 if TYPE_CHECKING:
     import jinja2
 
+_RARE = 0.01
 _NOT_XML = {0xFFFE: "\\ufffe", 0xFFFF: "\\uffff"}
 
 
@@ -41,16 +43,32 @@ def decimals_for(estimate: Estimate) -> int:
 
 
 def chance(estimate: Estimate) -> str:
-    return percent(estimate.value, decimals_for(estimate))
+    return _percentage(estimate.value, estimate, digits.NEAREST)
 
 
 def chance_range(estimate: Estimate) -> str:
     if estimate.low is None or estimate.high is None:
         return ""
-    decimals = decimals_for(estimate)
-    low, high = percent(estimate.low, decimals), percent(estimate.high, decimals)
-    # Rounding outwards to 0% or 100% claims nothing.
-    return f"{'0%' if low[0] == '<' else low} to {'100%' if high[0] == '>' else high}"
+    down, up = (digits.DOWN, digits.UP) if estimate.low < estimate.high else (digits.NEAREST, digits.NEAREST)
+    return f"{_percentage(estimate.low, estimate, down)} to {_percentage(estimate.high, estimate, up)}"
+
+
+def brief_chance(probability: float) -> str:
+    """In five characters or so, for a picture."""
+    if not 0 < probability < _RARE:
+        return percent(probability)
+    if probability < 1e-4:
+        return digits.rounded(probability, digits.significant(probability, 1), smallest=1)
+    return f"{100 * probability:.1g}%"
+
+
+def _percentage(probability: float, estimate: Estimate, towards: str) -> str:
+    """Where the estimate is a rare chance, or nearly certain, each number shows two digits of what is rare."""
+    decimals, rare = decimals_for(estimate), min(probability, 1 - probability)
+    usual = min(estimate.value, 1 - estimate.value)
+    if usual < _RARE and rare > max(1e-6 * usual, 1e-12 * probability):
+        decimals = max(decimals, digits.significant(100 * rare))
+    return f"{digits.rounded(100 * probability, decimals, towards, smallest=1e-7)}%"
 
 
 def level_name(level: float) -> str:
@@ -95,7 +113,7 @@ def _environment() -> "jinja2.Environment":
         lstrip_blocks=True,
     )
     environment.filters.update(
-        {own.__name__: own for own in (chance, chance_range, counted, level_name, number, percent)}
+        {own.__name__: own for own in (brief_chance, chance, chance_range, counted, level_name, number, percent)}
     )
     environment.globals["asset"] = asset
     return environment

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from howsure.core import digits
 from howsure.core.errors import HowsureError, TooLargeError
 from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence, Given
@@ -187,14 +188,14 @@ def _compared(result: Comparison) -> Finding:
     )
     gap = result.difference
 
-    def points(difference: float) -> str:
+    def points(difference: float, towards: str = digits.NEAREST) -> str:
         """An end that only just leaves out 0 must not read as 0."""
-        text = f"{100 * difference:z.{decimals_for(gap)}f}"
+        text = digits.rounded(100 * difference, decimals_for(gap), towards)
         return (f"{100 * difference:.1g}" if abs(difference) > 1e-12 and not float(text) else text).replace("-", "−")
 
     interval = ""
     if gap.low is not None and gap.high is not None:
-        interval = f" ({level_name(gap.level)} {points(gap.low)} to {points(gap.high)})"
+        interval = f" ({level_name(gap.level)} {points(gap.low, digits.DOWN)} to {points(gap.high, digits.UP)})"
     remarks = [
         f"The first minus the second is {points(gap.value)} percentage points{interval}.",
         f"The first divided by the second is {result.ratio!r}.",

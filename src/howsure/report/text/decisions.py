@@ -1,9 +1,11 @@
 """Decisions and rankings in words and figures, for terminals and pages alike."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from howsure.core import digits
 from howsure.core.estimate import Estimate
 from howsure.questions.decisions.choice import Decision
 from howsure.questions.decisions.rankings import Ranking
@@ -28,14 +30,12 @@ class Figures(NamedTuple):
 
 def amount(number: float, within: Estimate | None = None) -> str:
     """To the digits that an interval supports, or without one to four."""
-    width = 0 if within is None or within.low is None or within.high is None else within.high - within.low
     if not number:
         return "0"
-    decimals = 1 - math.floor(math.log10(width or abs(number) / 100))
-    if decimals > 8 or abs(number) >= 1e15:
-        return f"{number:.3g}"
-    text = f"{number:z,.{max(decimals, 0)}f}"
-    return text if width or "." not in text else text.rstrip("0").rstrip(".")
+    if within is not None and within.low != within.high:
+        return within.format(number)
+    text = digits.rounded(number, max(digits.significant(number, 4), 0))
+    return re.sub(r"\.?0*(?=e|$)", "", text, count=1) if "." in text else text
 
 
 def with_interval(estimate: Estimate) -> str:
@@ -104,7 +104,7 @@ def _rough(gain: float) -> str:
 def _range(estimate: Estimate) -> str:
     if estimate.low is None or estimate.high is None or estimate.low == estimate.high:
         return ""
-    return f"{amount(estimate.low, estimate)} to {amount(estimate.high, estimate)}"
+    return estimate.format_interval()
 
 
 def amount_figures(

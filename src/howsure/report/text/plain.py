@@ -44,7 +44,7 @@ def estimate_table(header: Sequence[str], lines: Iterable[tuple[Sequence[object]
     def interval(estimate: Estimate) -> list[str]:
         if estimate.low is None or estimate.high is None:
             return [""] * bounded
-        return [f"{estimate.format(estimate.low)} to {estimate.format(estimate.high)}"]
+        return [estimate.format_interval()]
 
     level = [f"{100 * lines[0][1].level:g}% interval"] if bounded else []
     return table(

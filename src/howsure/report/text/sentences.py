@@ -24,7 +24,8 @@ def comparison_verdict(comparison: Comparison) -> str:
 
 
 def advice_verdict(advice: Advice) -> str:
-    goal = f"{advice.question or 'each parameter'} within ±{advice.epsilon:g} at a risk of {100 * advice.delta:g}%"
+    margin = _margin(advice, f"±{advice.epsilon:g}")
+    goal = f"{advice.question or 'each parameter'} within {margin} at a risk of {100 * advice.delta:g}%"
     have = counted(advice.rows, "row")
     if not advice.rows:
         more = (
@@ -42,11 +43,18 @@ def advice_verdict(advice: Advice) -> str:
 
 
 def advice_in_brief(advice: Advice) -> str:
-    within = f"to within {100 * advice.epsilon:g} percentage point{'' if advice.epsilon == 0.01 else 's'}"
+    points = f"{100 * advice.epsilon:g} percentage point{'' if advice.epsilon == 0.01 else 's'}"
+    within = f"to within {_margin(advice, points)}"
     if advice.enough:
         return f"Enough data: this is known {within}."
     more = "rows in all" if advice.rows else "more rows"
     return f"Not enough data: knowing this {within} would take about {_rounded(advice.rows_needed)} {more}."
+
+
+def _margin(advice: Advice, absolute: str) -> str:
+    if advice.relative:
+        return f"{100 * advice.epsilon:g}% of its value"
+    return f"{absolute} (or for a smaller chance, its own size)" if advice._tightened else absolute
 
 
 def _rounded(rows: int) -> str:
