@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from howsure.front.curves import plot_curve
     from howsure.front.decision_plots import plot_decision, plot_what_next, plot_why
     from howsure.front.fitting import fit
+    from howsure.front.forecasts import plot_forecast
     from howsure.front.graphs import check_graph, cross_validate, d_separated, equivalence_class, hamming_distance
     from howsure.front.hypotheses import Hypotheses
     from howsure.front.loading import load
@@ -56,6 +57,7 @@ _HOMES = {
     "front.curves": ["plot_curve"],
     "front.decision_plots": ["plot_decision", "plot_what_next", "plot_why"],
     "front.fitting": ["fit"],
+    "front.forecasts": ["plot_forecast"],
     "front.graphs": ["check_graph", "cross_validate", "d_separated", "equivalence_class", "hamming_distance"],
     "front.hypotheses": ["Hypotheses"],
     "front.loading": ["load"],
@@ -110,6 +112,7 @@ __all__ = [
     "plot_decision",
     "plot_draws",
     "plot_drivers",
+    "plot_forecast",
     "plot_intervals",
     "plot_what_next",
     "plot_why",

@@ -1,9 +1,9 @@
 """The Model: a thin front, whose methods check their arguments and hand over."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, Unpack
 
 from howsure.core import checks
 from howsure.core.cuts import checked_cuts
@@ -14,14 +14,19 @@ from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence, Given, as_mapping
 from howsure.core.files import PathLike
 from howsure.core.graph import Graph
-from howsure.core.schema import repeated
+from howsure.core.limits import MAX_VARIABLES
+from howsure.core.schema import Schema, repeated
+from howsure.core.sharing import is_shared
+from howsure.core.steps import at_step
 from howsure.fitting import build as fitting
+from howsure.fitting.unrolling import stated_graph, stated_schema, unrolled
 from howsure.intervals.keywords import DrawOptions, IntervalOptions, QueryOptions, asking, inferring
 from howsure.intervals.methods import DRAWING
 from howsure.intervals.settings import IntervalSettings
 from howsure.io.frames import Frame, frame_of
 from howsure.io.tables import ReadOptions
 from howsure.questions import advice, answers, comparison, explanation, numeric
+from howsure.questions import forecast as forecasts
 from howsure.questions.advice import Advice
 from howsure.questions.answers import Answer
 from howsure.questions.comparison import Comparison
@@ -41,7 +46,20 @@ if TYPE_CHECKING:
     from howsure.rows.prediction import PredictOptions
 
 Found = TypeVar("Found")
-Result = TypeVar("Result", Answer, Comparison, Advice, Estimate, Mean, Decision, Ranking)
+Result = TypeVar("Result", Answer, Comparison, Advice, Estimate, Mean, Decision, Ranking, forecasts.Path)
+Arguments = ParamSpec("Arguments")
+
+
+def _at_steps(
+    method: "Callable[Concatenate[Model, Arguments], Found]",
+) -> "Callable[Concatenate[Model, Arguments], Found]":
+    """On a network over time, the method runs on as many steps as its arguments name."""
+
+    @wraps(method)
+    def on_enough_steps(self: "Model", /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Found:
+        return method(self._reaching(arguments, options), *arguments, **options)
+
+    return on_enough_steps
 
 
 class Model(Displayed):
@@ -62,22 +80,24 @@ class Model(Displayed):
     """
 
     def __init__(self, fitted: fitting.FitAndRows) -> None:
-        self._fitted = fitted
+        steps = fitted.fit.steps
+        self._template = fitted.fit if steps is not None and steps.horizon is None else None
+        self._fitted = fitted = fitted if self._template is None else fitting.FitAndRows(unrolled(self._template), None)
         self._fit = fitted.fit
         self._schema = fitted.fit.schema
 
     @property
     def variables(self) -> tuple[str, ...]:
-        return self._schema.names
+        return self._listed.names
 
     @property
     def states(self) -> dict[str, tuple[str, ...]]:
-        return self._schema.states
+        return self._listed.states
 
     @property
     def graph(self) -> Graph:
         """The given graph, or the best single one that was learned. Answers then blend it with others."""
-        return self._fit.graph
+        return self._fit.graph if self._template is None else stated_graph(self._template)
 
     @property
     def rows(self) -> float:
@@ -89,6 +109,7 @@ class Model(Displayed):
         """What was made of each column of the table."""
         return self._fit.origin.notes
 
+    @_at_steps
     def query(
         self,
         target: str | Sequence[str],
@@ -111,6 +132,7 @@ class Model(Displayed):
         question = partial(numeric.in_ranges, self._fit, targets[0], checked_cuts(cuts), evidence)
         return _warned(self._infer(options, question))
 
+    @_at_steps
     def mean(
         self, target: str, given: Given | None = None, *, do: Given | None = None, **options: Unpack[QueryOptions]
     ) -> Mean:
@@ -118,6 +140,7 @@ class Model(Displayed):
         position, evidence = self._schema.index(target), Evidence.checked(self._schema, given, do)
         return _warned(self._infer(options, partial(numeric.mean, self._fit, position, evidence)))
 
+    @_at_steps
     def marginals(
         self, given: Given | None = None, *, do: Given | None = None, **options: Unpack[QueryOptions]
     ) -> dict[str, Answer]:
@@ -125,16 +148,34 @@ class Model(Displayed):
         evidence = Evidence.checked(self._schema, given, do)
         return self._infer(options, partial(answers.marginals, self._fit, evidence))
 
+    def forecast(
+        self,
+        target: str,
+        steps: int,
+        given: Given | None = None,
+        *,
+        do: Given | None = None,
+        **options: Unpack[QueryOptions],
+    ) -> Frame:
+        """A frame of step, state, value, low and high for a series, from step 0 to `steps`. A number gives its mean.
+
+        Evidence may lie at any step, as in {"Alarm@3": "yes"}, and bears on the steps before it too.
+        """
+        return frame_of(self._forecast(target, steps, given, do, options).columns(), self._fit.origin.library)
+
+    @_at_steps
     def probability(self, given: Given, *, do: Given | None = None, **options: Unpack[IntervalOptions]) -> Estimate:
         """The probability of the evidence."""
         evidence = Evidence.checked(self._schema, given, do)
         with asking(self._fitted, options) as settings:
             return _warned(answers.probability(self._fit, evidence, settings))
 
+    @_at_steps
     def most_probable(self, given: Given | None = None, *, do: Given | None = None) -> Explanation:
         """The most probable explanation: the likeliest states of all other variables together."""
         return explanation.most_probable(self._fit, Evidence.checked(self._schema, given, do))
 
+    @_at_steps
     def compare(
         self,
         target: str,
@@ -174,6 +215,7 @@ class Model(Displayed):
         with asking(self._fitted, {**options, "fixed_graph": True}, PARAMETER_METHODS) as settings:
             return frame_of(parameter_columns(self._fit, settings), self._fit.origin.library)
 
+    @_at_steps
     def enough(
         self,
         target: str | Sequence[str] | Comparison | Mean | None = None,
@@ -214,6 +256,7 @@ class Model(Displayed):
                 return _warned(advice.table_advice(self._fit, goal, settings))
             return _warned(advice.query_advice(self._fit, self._targets(target), evidence, goal, settings))
 
+    @_at_steps
     def decide(
         self,
         target: str,
@@ -286,6 +329,7 @@ class Model(Displayed):
         """
         from howsure.rows import prediction
 
+        self._check_for_rows()
         return prediction.predict(
             self._fitted, rows, target, payoffs=payoffs, intervals=intervals, unseen=unseen, output=output, **options
         )
@@ -303,6 +347,7 @@ class Model(Displayed):
         """The rows with the likeliest states and the mean numbers in the blanks, or a list of `draws` fillings."""
         from howsure.rows import imputation
 
+        self._check_for_rows()
         return imputation.impute(self._fit, rows, draws=draws, seed=seed, unseen=unseen, threads=threads, **options)
 
     def log_likelihood(
@@ -317,8 +362,10 @@ class Model(Displayed):
         """The natural log of the probability of the rows' observed cells: in all, or as an array with one per row."""
         from howsure.rows import prediction
 
+        self._check_for_rows()
         return prediction.log_likelihood(self._fit, rows, per_row=per_row, unseen=unseen, threads=threads, **options)
 
+    @_at_steps
     def sample(
         self,
         rows: int,
@@ -341,6 +388,7 @@ class Model(Displayed):
             self._fit, rows, given=given, do=do, sampler=sampler, numbers=numbers, seed=seed, output=output
         )
 
+    @_at_steps
     def picture(
         self,
         path: PathLike | None = None,
@@ -376,8 +424,9 @@ class Model(Displayed):
         from howsure.report.page import document
 
         return document.write_report(
-            self._fitted,
+            self._reaching(target, payoffs)._fitted,
             path,
+            template=self._template,
             target=target,
             payoffs=payoffs,
             questions=questions,
@@ -399,27 +448,71 @@ class Model(Displayed):
         """The report's what-ifs alone, as HTML. It shows in a notebook, and is written to `path`."""
         from howsure.report.explorer import alone
 
-        return alone.explorer(self._fitted, path, target=target, payoffs=payoffs, level=level)
+        return alone.explorer(
+            self._reaching(target, payoffs)._fitted, path, target=target, payoffs=payoffs, level=level
+        )
 
-    def update(self, data: Any, **options: Unpack[ReadOptions]) -> "Model":
-        """A new model that has seen these rows too. It keeps the graph and the bins."""
+    def update(
+        self, data: Any, *, time: str | None = None, step: float | str | None = None, **options: Unpack[ReadOptions]
+    ) -> "Model":
+        """A new model that has seen these rows too. It keeps the graph and the bins.
+
+        A typed network over time takes a row for each subject and time, with `time` and `step` as for `fit`.
+        """
+        from howsure.fitting.over_time import with_visits
         from howsure.fitting.update import update
 
+        if self._template is not None:
+            return Model(fitting.FitAndRows(with_visits(self._template, data, time, step, options), None))
+        if time is not None or step is not None:
+            raise HowsureError("This model does not run over time. Leave time and step out.")
         return Model(update(self._fitted, data, options))
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, steps: int | None = None) -> None:
         """Save the whole model, or for a name ending in .bif, .xml, .net, .xdsl or .uai, its network.
 
         A network file holds the one `graph` with numbers in bins, and warns if its answers will therefore differ.
+        A network over time stays one in .xdsl. Other formats get steps 0 to `steps`.
         """
         from howsure.fitting.saving import save_fit
 
-        save_fit(self._fit, path)
+        save_fit(self._template or self._fit, path, steps)
+
+    @property
+    def _listed(self) -> Schema:
+        return self._schema if self._template is None else stated_schema(self._template)
+
+    def _reaching(self, *named: object) -> "Model":
+        """Itself, or for a network over time the plain model of all steps up to the last that is named."""
+        if self._template is None or self._template.steps is None:
+            return self
+        return Model(fitting.FitAndRows(unrolled(self._template, self._template.steps.last_named(named)), None))
+
+    def _check_for_rows(self) -> None:
+        if self._template is not None:
+            raise HowsureError(
+                "Rows can't be put to a network over time. Ask about each subject with query or forecast."
+            )
+        if is_shared(self._fit):
+            warn("Each row's value takes parts that share a table as unrelated, so it may differ from that of query.")
+
+    def _forecast(
+        self, target: str, steps: int, given: Given | None, do: Given | None, options: Any, levels: Sequence[float] = ()
+    ) -> forecasts.Path:
+        series, last = (
+            forecasts.require_series(self._fit, target),
+            checks.whole_number("steps", steps, 0, MAX_VARIABLES),
+        )
+        model = self._reaching(at_step(series, last), given, do)
+        evidence = Evidence.checked(model._schema, given, do)
+        with inferring(model._fitted, options) as settings:
+            return _warned(forecasts.forecast(model._fit, series, last, evidence, settings, levels))
 
     def _infer(self, options: QueryOptions, question: Callable[[IntervalSettings], Found]) -> Found:
         with inferring(self._fitted, options) as settings:
             return question(settings)
 
+    @_at_steps
     def _what_next(
         self, target: str, given: Given | None, payoffs: Payoffs | None, costs: Mapping[str, float] | None,
         do: Given | None, options: Mapping[str, Any],
@@ -432,6 +525,7 @@ class Model(Displayed):
         with asking(self._fitted, options, DRAWING) as settings:
             return observing.what_next(self._fit, position, evidence, actions, prices, settings)
 
+    @_at_steps
     def _why(self, target: str, given: Given, state: Any, do: Given | None, options: Mapping[str, Any]) -> Ranking:
         position, evidence = self._schema.index(target), Evidence.checked(self._schema, given, do)
         state = None if state is None else self._schema.variables[position].index(state)

@@ -157,8 +157,8 @@ def parameters(
 
     model = hs.load(path, experience=experience)
     for name in variables or ():
-        if name not in model.variables:
-            raise unknown_name("variable", name, model.variables)
+        if name not in model._schema:
+            raise unknown_name("variable", name, model._schema.names)
     every = model.parameters(method=method, **interval).iter_rows(named=True)
     lines = [line for line in every if not variables or line["variable"] in variables]
     if note := one_graph_note(model._fit):

@@ -28,6 +28,13 @@ _EM_FLAGS = {
 }
 
 
+_TIME_FLAGS = {
+    "time": flag(str | None, "--time", "COLUMN", "The column of times, in a row for each subject and time.", "Time"),
+    "lags": flag(int | None, "--lags", "N", "How many steps back an arc may reach; 1 by default.", "Time"),
+    "step": flag(str | None, "--step", "STEP", "The time between steps: a number, or as in '3 months'.", "Time"),
+}
+
+
 def _em_options(options: Options) -> Options:
     if "hidden" in options:
         options["hidden"] = dict(map(_hidden_variable, options["hidden"]))
@@ -41,6 +48,7 @@ def _hidden_variable(text: str) -> tuple[str, Any]:
     return name, int(states) if states.isdecimal() else states if states == "auto" else items(states)
 
 
+@flag_group("timing", _TIME_FLAGS)
 @flag_group("em", _EM_FLAGS, _em_options)
 @search_flags()
 @reading_flags()
@@ -66,6 +74,7 @@ def fit(
     reading: Reading,
     searching: Options,
     em: Options,
+    timing: Options,
 ) -> None:
     """Fit a model to a table, and say what was made of each column."""
     from howsure.fitting.saving import check_model_name  # not at the top, which `--help` pays for
@@ -73,7 +82,7 @@ def fit(
 
     check_output(output, data, structure, prior if "." in prior else None)
     check_model_name(output)
-    options: dict[str, Any] = {**reading, **searching, **em, "fixed_graph": fixed_graph}
+    options: dict[str, Any] = {**reading, **searching, **em, **timing, "fixed_graph": fixed_graph}
     with executor_at(scheduler) as executor:
         model = hs.fit(
             data,
@@ -90,7 +99,7 @@ def fit(
         made = {"rows": model.rows, "states": model.states, "arcs": model.graph.arcs}
         print_json(made | {"columns": [asdict(note) for note in model.notes]} | fit_facts(model._fit))
     else:
-        numbers = {own.name for own in model._schema if own.grid is not None}
+        numbers = {own.name for own in model._listed if own.grid is not None}
         columns_made = (
             (
                 note.column,

@@ -3,6 +3,7 @@
 import csv
 import functools
 import inspect
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Annotated, Any, TypeAlias
@@ -126,6 +127,7 @@ def assignments(model: "hs.Model", texts: Sequence[str] | None, soft: Sequence[s
     from howsure.cli.ranges import overlap
     from howsure.core.ranges import Between
 
+    model = model._reaching([name for text in (*(texts or ()), *(soft or ())) for name in _stepped_names(model, text)])
     given: Options = {}
     weighted = [text for text in texts or () if _has_weight(model, text)]
     for text in (own for own in texts or () if own not in weighted):
@@ -144,6 +146,11 @@ def assignments(model: "hs.Model", texts: Sequence[str] | None, soft: Sequence[s
             raise HowsureError(f"{name}={state} has evidence twice. Keep one.")
         given[name][state] = likelihood
     return given
+
+
+def _stepped_names(model: "hs.Model", text: str) -> list[str]:
+    series = model._fit.steps.series if model._fit.steps else ()
+    return [found for name in series for found in re.findall(rf"{re.escape(name)}@[0-9]+", text)]
 
 
 def _has_weight(model: "hs.Model", text: str) -> bool:

@@ -11,7 +11,20 @@ from typing import Annotated, Any
 import typer
 
 import howsure as hs
-from howsure.cli import arcs, asking, convert, deciding, demo, fitting, graph_check, report, rows, studies, typed
+from howsure.cli import (
+    arcs,
+    asking,
+    convert,
+    deciding,
+    demo,
+    fitting,
+    forecasting,
+    graph_check,
+    report,
+    rows,
+    studies,
+    typed,
+)
 from howsure.cli.output import tell
 from howsure.core.blas import start_with_one_blas_thread
 from howsure.core.terminal import STAND_IN
@@ -27,6 +40,7 @@ for command in (
     asking.query,
     asking.mean,
     asking.compare,
+    forecasting.forecast,
     asking.parameters,
     asking.enough,
     deciding.decide,

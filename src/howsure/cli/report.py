@@ -109,4 +109,5 @@ def _names_a_state(model: "hs.Model", text: str) -> bool:
         ((name, state),) = assignments(model, [text]).items()
     except hs.HowsureError:  # several settings, taken as one
         return False
+    model = model._reaching(name)
     return name in model.variables and model._schema[name].find(state) is not None

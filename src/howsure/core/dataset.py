@@ -21,7 +21,7 @@ class ColumnNote:
     """
 
     column: str
-    treatment: Literal["states", "binned", "weights", "cluster", "strata", "left out"]
+    treatment: Literal["states", "binned", "weights", "cluster", "strata", "time", "left out"]
     detail: str = ""
     missing: int = 0
 
@@ -43,6 +43,7 @@ class Origin:
     weight_kind: str | None = None  # "counts" or "survey"
     cluster: str | bool | None = None  # a column, or False where the user wants none looked for
     strata: str | None = None
+    static: tuple[str, ...] = ()  # the columns that never change within a cluster
 
 
 @dataclass(frozen=True, eq=False)

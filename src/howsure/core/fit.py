@@ -15,6 +15,7 @@ from howsure.core.graph import Graph
 from howsure.core.local import Factor, Local, completed
 from howsure.core.network import Layout, Network
 from howsure.core.schema import Schema
+from howsure.core.steps import Steps
 
 PRIORS = ("default", "mle", "laplace", "jeffreys", "bdeu")
 SPANNING = ("default", "mle")  # their intervals span several priors' posteriors
@@ -202,6 +203,7 @@ class Fit:
     contradictions: tuple[Contradiction, ...] = ()  # what the rows said against a given graph
     pools_values: bool = True  # False in a file of format 1, whose pool serves the intervals alone
     inner: int = 0  # how many of the main member's last variables are parts of gates and noisy-ORs
+    steps: Steps | None = None  # of a network over time
 
     @cached_property
     def layout(self) -> Layout:

@@ -20,6 +20,8 @@ from howsure.core.grid import Grid
 from howsure.core.local import Local
 from howsure.core.network import Layout, Network
 from howsure.core.schema import Schema, Variable
+from howsure.core.sharing import nameless
+from howsure.core.steps import Steps, checked_steps
 from howsure.fitting.format_1 import migrated
 from howsure.learning.local import stored
 from howsure.learning.local.choice import KINDS
@@ -49,7 +51,7 @@ def write_model(fit: Fit, path: PathLike) -> None:
         "version": VERSION,
         "seed": fit.seed,
         "rows": fit.rows,
-        "origin": asdict(fit.origin),
+        "origin": {key: own for key, own in asdict(fit.origin).items() if key != "static" or own},
         "prior": {"name": fit.prior.name, "size": fit.prior.size, "expert": expert and _network_document(expert)},
         "search": fit.search and dict(fit.search),
         "em": fit.em and asdict(fit.em),
@@ -59,6 +61,7 @@ def write_model(fit: Fit, path: PathLike) -> None:
         "contradictions": [asdict(own) for own in fit.contradictions],
         "check": fit.check and asdict(fit.check),
         "pools_values": fit.pools_values,
+        **({"steps": asdict(fit.steps)} if fit.steps else {}),
         "variables": [asdict(variable) for variable in fit.schema],
         "main": member_document(fit.main),
         "pool": [member_document(member) for member in fit.pool],
@@ -169,7 +172,7 @@ def _member(document: Document, schema: Schema, saved: list[Document], restored:
     for variable, place in zip(range(len(schema)), document["locals"], strict=True):
         if place not in restored:
             restored[place] = KINDS[saved[place]["kind"]].restored(layout.variables(variable), saved[place])
-        if restored[place].family != layout.variables(variable):
+        if nameless(restored[place].family) != nameless(layout.variables(variable)):
             raise ValueError("a local model of another family")
     weight = checks.positive("weight", document["weight"])
     return Member(layout, tuple(restored[place] for place in document["locals"]), weight, bool(document["causal"]))
@@ -221,5 +224,6 @@ def _fit(document: Document, version: int) -> Fit:
         limits=tuple(map(str, document["limits"])),
         contradictions=_contradictions(document.get("contradictions", []), main.layout.graph),
         inner=len(main.locals) - len(schema),
+        steps=checked_steps(_record(Steps, document["steps"]), schema) if document.get("steps") else None,
         pools_values=bool(document["pools_values"]),
     )

@@ -15,10 +15,12 @@ from howsure.core.evidence import Evidence
 from howsure.core.fit import EmRecord, Fit, Tally
 from howsure.core.network import probability_name
 from howsure.core.schema import Schema
+from howsure.core.sharing import is_shared
 from howsure.fitting.design import as_independent
 from howsure.fitting.expert import left_to_chance
 from howsure.fitting.incomplete import UNMIXED, announce
 from howsure.fitting.members import chunk_counts
+from howsure.fitting.shared_records import with_lines
 from howsure.inference.exact import ancestral_tables
 from howsure.inference.rows import RowProduct
 from howsure.io.tables import ReadOptions, Scan, scan
@@ -40,7 +42,7 @@ def with_records(fit: Fit, data: Any, reading: ReadOptions, seed: int) -> tuple[
         raise HowsureError(
             "An expert's network has no probabilities for new states. Leave out the option that adds them."
         )
-    if not (absent or fit.inner or table.has_blanks):
+    if not (absent or fit.inner or table.has_blanks or is_shared(fit)):
         counts = table.reduce(partial(chunk_counts, layout), add)
         if not counts[fit.network.values == 0].any():
             return _with_counts(fit, counts), read
@@ -54,6 +56,10 @@ def with_records(fit: Fit, data: Any, reading: ReadOptions, seed: int) -> tuple[
     # A gate follows from its inputs, so nothing is lost where it has no column.
     if unknown := list(filter(_chancy(fit).__contains__, absent)):
         warn(f"The records have no column for {listing(unknown, 8)}, which is taken as not observed.")
+    if is_shared(fit):
+        tables, mixed = with_lines(fit.main, lines, seed)
+        warnings = fit.warnings or (() if mixed else (UNMIXED,))
+        return replace(fit, main=replace(fit.main, locals=tables), warnings=warnings), read
     new = _filled(fit, lines, rows.missing, seed)
     announce(new)
     return new, read

@@ -29,7 +29,8 @@ def plot_curve(
     Without a state it is the second of two states, or the mean of a number. With `intervene`, `by` is set.
     """
     charts.require_axes(ax)
-    schema = required(model, Model)._schema
+    model = required(model, Model)._reaching(target, by, given, do)
+    schema = model._schema
     variable, chosen = schema[target], None
     if state is not None:
         chosen = variable.index(state)

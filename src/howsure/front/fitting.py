@@ -14,6 +14,7 @@ from howsure.fitting.graph_check import with_graph_check
 from howsure.fitting.records import with_records
 from howsure.front.hidden import HiddenStates, announce_hidden, as_hidden, check_graph, latent_classes
 from howsure.front.options import LearnOptions, split_options
+from howsure.front.over_time import fit_over_time
 from howsure.front.priors import as_prior, known_states
 from howsure.front.structure import Structure, as_model, as_structure
 from howsure.io.tables import as_dataset
@@ -29,6 +30,9 @@ def fit(
     prior: str | PathLike | Model = "default",
     prior_size: float | None = None,
     hidden: HiddenStates | None = None,
+    time: str | None = None,
+    lags: int | None = None,
+    step: float | str | None = None,
     max_iter: int = DEFAULT_EM.max_iter,
     tolerance: float = DEFAULT_EM.tolerance,
     fixed_graph: bool = False,
@@ -52,6 +56,10 @@ def fit(
             of its own needs none.
         hidden: For each variable that no column holds, its number of states, their names, or "auto" to choose the
             number by BIC. Without a structure, the one hidden variable is the only parent of every column.
+        time: The column of times, as numbers or dates, in a table with a row for each subject and time. `cluster` tells
+            the subjects. Questions then name steps, as in "Status@4", and a structure lags, as in "Status@-1".
+        lags: How many steps back an arc may reach: 1, or as far as the structure does.
+        step: The time between steps, as a number or as in "3 months". Each time then goes to the nearest step.
         max_iter: The most steps that EM takes.
         tolerance: EM stops when a step moves no expected count by more than this share of the rows, or of fewer
             for a small group in a large table.
@@ -70,6 +78,20 @@ def fit(
         why = "a structure is given" if graph is not None else "none is learned when a variable is hidden"
         raise HowsureError(f"{listing(searching)} would guide the search for a graph, but {why}. Leave one out.")
     with workers(threads, executor):
+        if (time, lags, step) != (None, None, None):
+            return fit_over_time(
+                data,
+                graph,
+                known,
+                time,
+                lags,
+                step,
+                hidden=unseen,
+                prior=chosen,
+                seed=seed,
+                reading=reading,
+                searching=searching,
+            )
         if chosen.expert is not None and prior_size is None and not unseen:
             expert = as_model(prior)._fit
             if graph == expert.graph:  # then gates and links stay as they were typed

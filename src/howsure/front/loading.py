@@ -5,10 +5,12 @@ from howsure.core.errors import HowsureError, warn
 from howsure.core.files import PathLike, as_path, reading
 from howsure.core.limits import MAX_CASES
 from howsure.fitting.build import FitAndRows
+from howsure.fitting.drafts import shared_as, with_copies
 from howsure.fitting.expert import expert_fit
 from howsure.fitting.model_file import read_model
 from howsure.front import typed
 from howsure.io.networks import is_network_path, read_network, unknown_format
+from howsure.io.networks.temporal import read_temporal
 from howsure.io.toml_file import is_toml_path
 from howsure.model import Model
 
@@ -27,6 +29,8 @@ def load(path: PathLike, *, experience: float | None = None, encoding: str | Non
     cases = None if experience is None else checks.positive("experience", experience, MAX_CASES)
     if is_toml_path(path):
         return typed.network(path, experience=cases, encoding=encoding)
+    if temporal := read_temporal(path, encoding):
+        return Model(FitAndRows(with_copies(expert_fit(temporal[0], cases), temporal[1]), None))
     if is_network_path(path):
         network = read_network(path, encoding=encoding)
         if cases is not None and network.experience is not None and network.experience.all():
@@ -41,7 +45,8 @@ def load(path: PathLike, *, experience: float | None = None, encoding: str | Non
     if cases is not None and fit.is_uncertain:
         raise HowsureError(f"{path} has counts of its own. Leave experience out.")
     if cases is not None:
-        fit = expert_fit(fit.network, cases, rules=[local.rule for local in fit.main.locals[: len(fit.schema)]])
+        rules = [local.rule for local in fit.main.locals[: len(fit.schema)]]
+        fit = shared_as(fit, expert_fit(fit.network, cases, rules=rules))
     return Model(FitAndRows(fit, None))
 
 

@@ -29,7 +29,7 @@ def as_structure(structure: Structure) -> tuple[Graph, Schema | None]:
 
 
 def _structure_of(model: Model) -> tuple[Graph, Schema]:
-    fit = model._fit
+    fit = model._template or model._fit
     graph = fit.graph
     if fit.search is not None:
         graph = LearnedGraph(graph.arcs, graph.variables, SearchSettings.checked(graph.variables, **fit.search))

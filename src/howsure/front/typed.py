@@ -12,9 +12,11 @@ from howsure.core.files import PathLike
 from howsure.core.fit import Fit
 from howsure.core.limits import MAX_CASES
 from howsure.fitting.build import FitAndRows
+from howsure.fitting.drafts import with_copies
 from howsure.fitting.expert import expert_fit
 from howsure.io.toml_file import read_toml
 from howsure.io.typed import read_specification
+from howsure.io.typed.copies import with_stand_ins
 from howsure.model import Model
 
 _MOST_NAMED = 3
@@ -29,6 +31,9 @@ def network(
         probability or table: A row of probabilities by state, or with `parents` a row for each of their states.
         or, and, at_least with of: A gate's inputs.
         noisy_or, noisy_max: What each cause does alone, beside an optional `leak`.
+        like: Another variable, whose very table it shares, with `parents` of its own if need be.
+
+    A parent such as "Wear@-1" lies one step back, and `start` then gives step 0.
 
     An entry or a row may have its own `experience`, and a probability may have a range, as in
     "2%, between 1% and 5%". A row with neither is taken as exact, and so is every 0 and 1.
@@ -39,9 +44,11 @@ def network(
     """
     cases = None if experience is None else checks.positive("experience", experience, MAX_CASES)
     stated = read_toml(variables, encoding) if isinstance(variables, str | os.PathLike) else variables
+    stated, copies = with_stand_ins(stated)
     tables, rules = read_specification(stated)
     fit = expert_fit(tables, cases, rules=rules)
     _tell_of_fixed_rows(fit)
+    fit = with_copies(fit, copies)
     return Model(FitAndRows(fit, None))
 
 

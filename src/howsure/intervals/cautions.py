@@ -10,6 +10,7 @@ from howsure.core.fit import Fit
 from howsure.core.graph import Graph
 from howsure.graphs.separation import arc_matters
 from howsure.intervals.beyond import range_cautions
+from howsure.intervals.by_row import by_row_cautions
 from howsure.intervals.directions import direction_cautions
 from howsure.intervals.drivers import Drivers
 from howsure.intervals.methods import METHODS
@@ -78,6 +79,7 @@ def target_cautions(fit: Fit, targets: Sequence[int], evidence: Evidence) -> tup
     """What holds of a question however it is answered."""
     return (
         one_state_cautions(fit, targets)
+        + by_row_cautions(fit, targets)
         + direction_cautions(fit, targets, evidence)
         + graph_cautions(fit, targets, evidence)
         + range_cautions(fit, evidence)

@@ -10,6 +10,7 @@ from howsure.core.arrays import Floats
 from howsure.core.fit import Fit, Member
 from howsure.core.local import Factor
 from howsure.core.parallel import generator, on_threads
+from howsure.core.sharing import sharing_of
 from howsure.core.streams import Stream
 from howsure.fitting.sampled_blanks import tables_under
 from howsure.intervals.em_bootstrap import em_replicates
@@ -74,20 +75,26 @@ class _PosteriorBatch(Batch):
     def __init__(self, member: Member, group: int, lanes: range, keep: bool, seed: int) -> None:
         super().__init__(member, group, lanes, keep)
         self._key = seed, Stream.POSTERIOR, group, lanes.start
+        self._numbers = sharing_of(member).numbers  # a local model has the same values in all its places
 
     def _fill(self, values: Floats, tables: list[int]) -> None:
         layout = self.layout
 
         def draw(table: int) -> None:
-            random = generator(*self._key, table)
+            random = generator(*self._key, self._numbers[table])
             layout.table(values, table)[:] = self.member.locals[table].draw(self.group, self.numbers, random)
 
         threads = None if self.lanes * layout.cells >= _WORTH_A_THREAD * len(layout.sizes) else 1
-        for _ in on_threads(draw, tables, threads):
+        homes = {self._numbers[table]: table for table in tables}
+        for _ in on_threads(draw, list(homes.values()), threads):
             pass
+        for table in {*tables} - {*homes.values()}:
+            values[layout.span(table)] = values[layout.span(homes[self._numbers[table]])]
 
     def _make_factors(self, variable: int) -> list[Factor]:
-        return self.member.locals[variable].drawn_factors(self.group, self.numbers, generator(*self._key, variable))
+        return self.member.locals[variable].drawn_factors(
+            self.group, self.numbers, generator(*self._key, self._numbers[variable])
+        )
 
 
 class _BootstrapBatch(Batch):

@@ -10,6 +10,7 @@ import numpy as np
 from howsure.core.arrays import Floats, Ints
 from howsure.core.fit import Fit, Member, Tally
 from howsure.core.network import Layout
+from howsure.core.sharing import gathered
 from howsure.fitting.expert import listed_rows
 from howsure.inference.exact import Question
 from howsure.intervals.moments import case_variances
@@ -72,7 +73,8 @@ def under_each_prior(fit: Fit, tables: Iterable[int] | None = None) -> PriorTabl
 def find_drivers(fit: Fit, question: Question, result: int) -> Drivers:
     """By the delta method, under the prior that gives the larger variance."""
     (values, weights, prior_shares, lent), tally = under_each_prior(fit, question.tables), fit.main.tally
-    variances = case_variances(tally.layout, values, question.gradient(values, result)[1]) / weights
+    gradient = gathered(fit.main, question.gradient(values, result)[1], question.tables)
+    variances = case_variances(tally.layout, values, gradient) / weights
     variances = np.where(variances > NO_VARIANCE, variances, 0)
     widest = variances.sum(axis=0).argmax()
     total = variances[:, widest].sum()
@@ -84,7 +86,8 @@ def find_drivers(fit: Fit, question: Question, result: int) -> Drivers:
 def driver_columns(fit: Fit, question: Question, result: int) -> dict[str, Any]:
     """Without counts there is no variance to share out, so rows are ranked by their largest derivative."""
     layout = fit.network.layout
-    derivatives = _sensitivities(layout, fit.network.values, question.gradient(fit.network.values, result)[1][:, 0])
+    gradient = gathered(fit.main, question.gradient(fit.network.values, result)[1][:, 0], question.tables)
+    derivatives = _sensitivities(layout, fit.network.values, gradient)
     if fit.is_uncertain:
         drivers = find_drivers(fit, question, result)
         rows, support, shares = drivers.ranked, drivers.tally.support, drivers.shares

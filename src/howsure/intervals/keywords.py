@@ -9,6 +9,7 @@ from howsure.core import checks
 from howsure.core.errors import HowsureError, listing, unknown_name
 from howsure.core.limits import MAX_DRAWS
 from howsure.core.parallel import workers
+from howsure.core.sharing import is_shared
 from howsure.fitting.build import FitAndRows
 from howsure.fitting.update import rows_of
 from howsure.intervals.methods import METHODS, default_draws
@@ -51,6 +52,8 @@ def asking(
     if reading and "data" not in given:
         raise HowsureError(f"{listing(reading)} says how to read data= (--data), which is not given. Leave it out.")
     method = checks.choice("method", given.get("method", "posterior"), methods or METHODS)
+    if method not in ("posterior", "clt") and (fitted.fit.steps or is_shared(fitted.fit)):
+        raise HowsureError(f"The {method} method can't follow a table that parts or steps share. Leave method out.")
     level = checks.fraction("level", given.get("level", IntervalSettings.level))
     draws = given.get("draws", default_draws(fitted.fit, method, level))
     with workers(given.get("threads"), given.get("executor")):

@@ -14,6 +14,7 @@ from howsure.core.errors import HowsureError
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit, Tally
 from howsure.core.parallel import generator
+from howsure.core.sharing import require_unshared
 from howsure.core.streams import Stream
 from howsure.fitting.expert import is_experts
 from howsure.fitting.listing import left_out, tables_only
@@ -142,6 +143,7 @@ class Forecast:
 
     def __init__(self, fit: Fit, subject: Subject, settings: IntervalSettings) -> None:
         fit.require_counts("advice on data")
+        require_unshared(fit, "Advice on an answer")
         self._rows, results = fit.rows, subject.results(fit.schema)
         causal = any(Request(subject.targets, side).is_causal for side in subject.sides)
         if results > _MOST_STATES:

@@ -21,6 +21,7 @@ from howsure.intervals.methods import DRAWING, batches
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import require_room, widened
 from howsure.questions.monte_carlo import MonteCarlo, denoised
+from howsure.questions.shared_worlds import mean_over_worlds, needs_worlds
 from howsure.questions.solvers import Request, Solver, solver_for
 
 _SAMPLED_DRAWS = 400  # each needs runs of its own
@@ -83,6 +84,8 @@ def _extended(
 def _within_data(fit: Fit, requests: Sequence[Request], settings: IntervalSettings, draws: bool) -> list[Distribution]:
     causal = any(request.is_causal for request in requests)
     believed, members = fit.believed(settings.fixed_graph, causal), fit.members(settings.fixed_graph, causal)
+    averaged = [needs_worlds(believed, request.targets, request.evidence) for request in requests]
+    draws, wanted = draws or any(averaged), draws
     members = tuple(dict.fromkeys((*believed, *(members if draws else ()))))
     total, keys = sum(member.weight for member in believed), (settings.seed, Stream.SAMPLERS)
     solvers = [
@@ -111,7 +114,13 @@ def _within_data(fit: Fit, requests: Sequence[Request], settings: IntervalSettin
             estimates = [shape.folded(batch.member, found) for found in own[batch.member].drawn(batch)]
             groups.setdefault(batch.group, []).append(np.array(estimates))
     widening = fit.widening(settings.fixed_graph, causal)
-    return [_pooled(*own, widening) for own in zip(shapes, values, parts, strict=True)]
+    found = [_pooled(*own, widening) for own in zip(shapes, values, parts, strict=True)]
+    return [
+        Distribution(
+            mean_over_worlds(own.values, own.groups) if mean else own.values, own.groups * wanted, own.monte_carlo
+        )
+        for own, mean in zip(found, averaged, strict=True)
+    ]
 
 
 def member_weights(fit: Fit, evidence: Evidence, causal: bool = False) -> tuple[tuple[Member, ...], Floats]:

@@ -99,17 +99,18 @@ def graph_in_text(text: str, path: Path = Path("The structure")) -> Graph | None
     return (dot.read if opening[1].lower().endswith("graph") else dagitty.read)(Source(path, text))
 
 
-def write_network(network: Network, path: PathLike, remark: str = "") -> None:
+def write_network(network: Network, path: PathLike, remark: str = "", lines: Iterator[str] | None = None) -> None:
     """Write the format that the extension names, in UTF-8, and warn of whatever it can't hold.
 
-    `remark` ends a sentence that starts "This file", and goes into a comment and a warning.
+    `remark` ends a sentence that starts "This file", and goes into a comment and a warning. `lines` are the file's,
+    where the format has another form for this network.
     """
     path = as_path(path)
     chosen = _FORMATS.get(_extension(path))
     if chosen is None or chosen.write is None:
         writable = ", ".join(extension for extension, other in _FORMATS.items() if other.write)
         raise HowsureError(f"The extension of {path} names no network format that can be written. Use {writable}.")
-    content, lines = bytearray(), chosen.write(network)
+    content, lines = bytearray(), lines or chosen.write(network)
     comment = [chosen.comment.format(f"Written by howsure. This file {remark}")] if remark and chosen.comment else []
     for line in chain([next(lines)], comment, lines):
         content += f"{line}\n".encode()

@@ -28,7 +28,10 @@ _FILLER = "howsure_filler"
 
 
 def read(file: File) -> Builder:
-    document = parse_xml(file, "smile", "XDSL")
+    return read_document(parse_xml(file, "smile", "XDSL"), file)
+
+
+def read_document(document: Document, file: File) -> Builder:
     builder = Builder(document.source)
     nodes = document.one(document.root, "nodes").children
     temporal = {_id(node) for dynamic in document.root.all("dynamic") for node in dynamic.children}

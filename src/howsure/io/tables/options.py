@@ -58,13 +58,14 @@ class CheckedOptions:
     decimal: str | None
     sheet: str | int | None
     keep_empty_rows: bool
+    time: str | None = None
 
     def markers(self, column: str) -> tuple[str, ...]:
         return (*self.na_values.get(ALL, ()), *self.na_values.get(column, ()))
 
     @property
     def roles(self) -> set[str]:
-        return {name for name in (self.weights, self.cluster, self.strata) if name}
+        return {name for name in (self.weights, self.cluster, self.strata, self.time) if name}
 
 
 def check_options(options: Mapping[str, Any], like: Origin | None = None) -> CheckedOptions:

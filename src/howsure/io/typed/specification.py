@@ -41,7 +41,7 @@ def read_specification(specification: Any) -> TypedNetwork:
             "Give a dictionary of one or more variables, as in {'Rain': 0.2, 'Wet': {'noisy_or': {'Rain': 0.9}}}, "
             "or a TOML file of them."
         )
-    listed = [_node(str(name), stated) for name, stated in specification.items()]
+    listed = [read_node(str(name), stated) for name, stated in specification.items()]
     nodes = dict(zip(Schema(tuple(node.variable for node in listed)).names, listed, strict=True))
     chained = [_tables(node, nodes) for node in listed]
     Graph(arc for own in chained for arc in _typed_arcs(own))  # tells of a cycle in the expert's own names
@@ -61,7 +61,7 @@ def _typed_arcs(chain: list[Table]) -> list[tuple[str, str]]:
     return [(parent, chain[-1].variable.name) for table in chain for parent in table.parents if parent not in inner]
 
 
-def _node(name: str, stated: Any) -> Node:
+def read_node(name: str, stated: Any) -> Node:
     if not name.strip():
         raise HowsureError("A variable has no name. Give it one.")
     if not isinstance(stated, Mapping) or "value" in stated:

@@ -10,6 +10,7 @@ from howsure.core.arrays import Flags, Floats
 from howsure.core.local import Cases, Family, completed, table_shape
 from howsure.learning.local import stored
 from howsure.learning.local.dirichlet import dirichlet, shares
+from howsure.learning.local.stratified import stratified_dirichlet
 from howsure.learning.local.table import Table
 
 _FIXED_WEIGHT = 1e28  # so that formulas on weights find no variance in a fixed row, however many cases are added
@@ -30,6 +31,7 @@ class ExpertTable(Table):
     counts: Floats | None
     completions: tuple[Floats, ...] = ()
     rule: str = ""
+    stratified: bool = False  # its draws, where parts or steps may share it
 
     @classmethod
     def of(cls, family: Family, stated: Floats, experience: Floats | None, otherwise: float | None, rule: str) -> Self:
@@ -67,7 +69,8 @@ class ExpertTable(Table):
     def draw(self, group: int, lanes: range, random: np.random.Generator) -> Floats:
         drawn = np.repeat(self.stated[..., None], len(lanes), axis=2)
         if not self.settled.all():
-            drawn[~self.settled] = dirichlet(self._in_lanes(group, lanes)[~self.settled], len(lanes), random)
+            sample = stratified_dirichlet if self.stratified else dirichlet
+            drawn[~self.settled] = sample(self._in_lanes(group, lanes)[~self.settled], len(lanes), random)
         return drawn
 
     def _in_lanes(self, group: int, lanes: range) -> Floats:
@@ -84,7 +87,9 @@ class ExpertTable(Table):
         return replace(self, counts=counts, completions=completions)
 
     def document(self) -> dict[str, Any]:
-        expert = {"stated": self.stated, "weights": self.weights, "rule": self.rule}
+        expert = {"stated": self.stated, "weights": self.weights, "rule": self.rule} | (
+            {"stratified": True} if self.stratified else {}
+        )
         return expert | {"counts": self.counts, "completions": self.completions}
 
     @classmethod
@@ -93,7 +98,9 @@ class ExpertTable(Table):
         stated, weights = stored.array(document["stated"], *shape), stored.array(document["weights"], shape[0])
         counts = None if document["counts"] is None else stored.array(document["counts"], *shape)
         completions = stored.completions(document["completions"], *shape)
-        table = cls(family, stated, weights, counts, completions, str(document["rule"]))
+        table = cls(
+            family, stated, weights, counts, completions, str(document["rule"]), bool(document.get("stratified"))
+        )
         if not np.allclose(stated.sum(axis=1), 1) or not table._in_lanes(0, range(1)).any(axis=1).all():
             raise ValueError("rows that don't sum to 1, or have no weight")
         return table

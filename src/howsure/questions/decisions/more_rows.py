@@ -18,6 +18,7 @@ from howsure.core.fit import Fit
 from howsure.core.limits import MAX_CASES
 from howsure.core.network import Network
 from howsure.core.parallel import generator
+from howsure.core.sharing import require_unshared
 from howsure.core.streams import Stream
 from howsure.inference import exact
 from howsure.inference.rows import RowProduct
@@ -68,6 +69,7 @@ def payoffs_after_rows(
     settings: IntervalSettings,
 ) -> Floats:  # fmt: skip
     """Each action's expected payoff after each of many plausible sets of new rows. `draws` is its payoff by world."""
+    require_unshared(fit, "The value of more rows")
     possible = ~np.isnan(draws[0])
     draws, in_step = draws[:, possible], np.sqrt(rows / (rows + fit.rows))
     alone = fit.members(settings.fixed_graph) == (fit.main,) and fit.design is None

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
+from howsure.core.sharing import is_shared
 from howsure.inference.factored.findings import Findings
 from howsure.intervals.settings import IntervalSettings
 from howsure.report.explorer.export import Fields
@@ -53,6 +54,9 @@ def script() -> Script:
 
 
 def live_model(fit: Fit, outcome: Outcome, settings: IntervalSettings, room: int) -> Live:
+    if is_shared(fit):
+        why = "This page can’t answer what-ifs, since parts or steps of the model share an uncertain table."
+        return Live(Markup(), [why, "Ask the model itself."])
     name, found = fit.schema.names[outcome.variable], sized(fit, outcome.variable, settings, room)
     if found is None:
         why = f"This page can’t answer what-ifs: the part of the model that {name} depends on is too large for it."

@@ -3,6 +3,7 @@
 import numpy as np
 
 from howsure.core.errors import TooLargeError
+from howsure.core.sharing import is_shared
 from howsure.questions.decisions.choice import Decision
 from howsure.questions.decisions.observing import is_known, what_next
 from howsure.questions.decisions.reasons import why
@@ -14,7 +15,7 @@ _ROWS_WITHOUT_DATA = 100
 
 def decision_remarks(decision: Decision) -> list[str]:
     """The worth of as many rows again, where more data has any."""
-    if decision.chance_best[decision.best] in (None, 1):
+    if decision.chance_best[decision.best] in (None, 1) or is_shared(decision._fit):
         return []
     rows = round(decision._fit.rows) or _ROWS_WITHOUT_DATA
     return [rows_verdict(rows, decision.value_of_rows(rows))]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from howsure.core import checks
 from howsure.core.files import PathLike, as_path, write_text
 from howsure.core.fit import Fit
 from howsure.fitting.build import FitAndRows
+from howsure.fitting.unrolling import unrolled
 from howsure.intervals.cautions import FEW_CASES
 from howsure.intervals.keywords import asking
 from howsure.questions.advice import Goal, table_advice
@@ -20,6 +22,7 @@ from howsure.report.markup import check_page, render
 from howsure.report.outcome import Target, checked_outcome, usual_outcome
 from howsure.report.page.movers import opening
 from howsure.report.page.numbers import curves_of
+from howsure.report.page.over_time import fans_of, findings_at_steps, in_first_steps
 from howsure.report.page.questions import Question, findings
 from howsure.report.page.tables import tables_of
 from howsure.report.picture.scene import figure
@@ -35,6 +38,7 @@ def write_report(
     fitted: FitAndRows,
     path: PathLike,
     *,
+    template: Fit | None = None,
     target: Target | None = None,
     payoffs: Payoffs | None = None,
     questions: Iterable[Question] | None = None,
@@ -50,9 +54,17 @@ def write_report(
     outcome, confidence = checked_outcome(fit, target, payoffs), confidence_of(fitted, arcs)
     with asking(fitted, {"level": level}) as usual:
         settings = replace(usual, draws=_draws(fit, usual.draws))
-        found = findings(fit, questions, outcome, goal, settings)
+        ask = findings if template is None else partial(findings_at_steps, template)
+        found = ask(fit, questions, outcome, goal, settings)
+        asked = (own.outcome for own in found if own.outcome and template is None)
+        pinned = outcome or next(asked, None) or usual_outcome(fit)
+        statements = [] if outcome is None else opening(fit, outcome, settings)
+        fans = [] if template is None else fans_of(template, fit, pinned, settings)
+        if template is not None and fit is not unrolled(template):  # the first steps show every table
+            fit, pinned = unrolled(template), in_first_steps(template, fit, pinned)
+            statements = [own._replace(link="") for own in statements]
+            confidence = confidence_of(FitAndRows(fit, None), arcs)
         picture, key = figure(fit, confidence, settings, linked=True)
-        pinned = outcome or next((own.outcome for own in found if own.outcome), None) or usual_outcome(fit)
         room = _ROOM - len(picture.encode())
         live = live_model(fit, pinned, usual, room // 2)
         page = render(
@@ -61,7 +73,8 @@ def write_report(
             title=_title(fit) if title is None else str(title),
             sentences=fit_sentences(fit),
             findings=found,
-            statements=[] if outcome is None else opening(fit, outcome, settings),
+            statements=statements,
+            fans=fans,
             examples=questions is None and outcome is None,
             live=live,
             curves=curves_of(fit, pinned, settings),

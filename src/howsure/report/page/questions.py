@@ -59,13 +59,18 @@ def findings(
     """A choice among the outcome's actions comes first. With neither an outcome nor questions, some examples."""
     if questions is None:
         questions = _examples(fit, settings) if outcome is None else []
-    elif isinstance(questions, str | Answer | Mean | Comparison | Decision) or _is_pair(questions):
-        questions = [questions]  # type: ignore[list-item]
-    elif isinstance(questions, Mapping) or not isinstance(questions, Iterable):
-        raise _not_a_question(questions)
+    questions = listed(questions)
     if outcome is not None and outcome.actions is not None:
         questions = [decide(fit, outcome.variable, outcome.actions, Evidence(), settings), *questions]
     return [_finding(fit, question, goal, settings) for question in questions]
+
+
+def listed(questions: Any) -> list[Question]:
+    if isinstance(questions, str | Answer | Mean | Comparison | Decision) or _is_pair(questions):
+        return [questions]
+    if isinstance(questions, Mapping) or not isinstance(questions, Iterable):
+        raise _not_a_question(questions)
+    return list(questions)
 
 
 def _is_pair(question: Any) -> bool:

@@ -73,6 +73,7 @@ class Stroke(NamedTuple):
     presence: float | None = None
     undecided: bool = False
     cut: bool = False
+    lag: int = 0  # the steps that it spans
 
     @property
     def thickness(self) -> float:
@@ -84,7 +85,8 @@ class Stroke(NamedTuple):
 
     @property
     def label(self) -> str:
-        return "" if self.presence is None else percent(self.presence)
+        parts = [f"lag {self.lag}" * bool(self.lag), "" if self.presence is None else percent(self.presence)]
+        return ", ".join(filter(None, parts))
 
 
 def draw(boxes: Sequence[Box], strokes: Sequence[Stroke], notes: Sequence[str] = (), live: bool = False) -> str:

@@ -104,6 +104,13 @@ def scene_of(fit: Fit, evidence: Evidence, confidence: Confidence, settings: Int
         more = schema.sizes[variable] - len(bars) if found else 0
         boxes.append(Box(name, bars, more, tags.get(variable, ""), roomy=len(schema) <= _FEW_BOXES))
     strokes = [own._replace(cut=tags.get(own.head) == "set") for own in _strokes(schema.names, confidence)]
+    if (steps := fit.steps) is not None:
+        at = list(map(steps.step_of, schema.names))
+        strokes = [
+            own._replace(lag=(at[own.head] or 0) - tail) if (tail := at[own.tail]) is not None else own
+            for own in strokes
+        ]
+        key.append(f"An arc marked “lag” comes from an earlier step. Every later step is like step {steps.horizon}.")
     if tags:
         key.insert(0, f"Given {evidence.describe(schema)}.")
     if any(box.more for box in boxes):

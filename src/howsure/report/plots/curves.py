@@ -73,11 +73,16 @@ def swings(fit: Fit, question: exact.Question, result: int, most: int, settings:
     drivers, layout = find_drivers(fit, question, result), fit.network.layout
     value, found = question.run(fit.network.values)[result], []
     for row in drivers.ranked[:most].tolist():
-        cells = slice(layout.row_starts[row], layout.row_starts[row] + layout.row_sizes[row])
+        variable = int(layout.row_variables[row])
+        places = [
+            layout.offsets[own] for own, local in enumerate(fit.main.locals) if local is fit.main.locals[variable]
+        ]
+        cells = np.add.outer(
+            places, layout.row_starts[row] - layout.offsets[variable] + np.arange(layout.row_sizes[row])
+        )
         groups: dict[int, list[Floats]] = {}
         for batch in batches(fit, replace(settings, fixed_graph=True)):
             values = np.repeat(fit.network.values[:, None], batch.lanes, axis=1)
-            variable = int(layout.row_variables[row])
             values[cells] = next(batch.tables([variable]))[row - layout.row_offsets[variable]]
             groups.setdefault(batch.group, []).append(question.run(values)[[result]])
         _, low, high = summarize(map(np.hstack, groups.values()), settings.tails).around(value)

@@ -7,6 +7,8 @@ from typing import Any
 from howsure.core.contradiction import summary
 from howsure.core.errors import listing
 from howsure.core.fit import EmRecord, Fit, HeldOutCheck
+from howsure.core.sharing import is_shared
+from howsure.core.steps import at_step
 from howsure.fitting.expert import listed_rows
 from howsure.fitting.incomplete import missing_cells
 from howsure.fitting.listing import without_table
@@ -17,6 +19,19 @@ _FEWEST_TO_TELL = 50  # held-out rows
 
 
 def fit_sentences(fit: Fit) -> list[str]:
+    return [*_fit_sentences(fit), *_over_time(fit)]
+
+
+def _over_time(fit: Fit) -> Iterator[str]:
+    if (steps := fit.steps) is not None:
+        unit = f" Each step is {steps.unit}." if steps.unit else ""
+        yield (
+            f"It runs over time, and the tables of step {steps.lags} serve every later step.{unit} "
+            f"Name a step as in {at_step(steps.series[0], steps.lags + 1)}."
+        )
+
+
+def _fit_sentences(fit: Fit) -> list[str]:
     if not fit.is_uncertain:
         return [f"{_size(fit)}.", "It has no counts, so its answers have no intervals."]
     if not fit.rows:
@@ -59,7 +74,12 @@ def one_graph_note(fit: Fit) -> str:
 def _size(fit: Fit) -> str:
     """Free parameters are counted only where the tables' cells are free, and are the whole model."""
     variables, arcs, layout = counted(len(fit.schema), "variable"), counted(len(fit.graph.arcs), "arc"), fit.main.layout
-    if fit.pool or not fit.main.is_tabular or any(local.borrows for local in fit.main.locals):
+    if fit.steps is not None:
+        static = len(fit.steps.statics(fit.schema.names))
+        return f"A network of {len(fit.steps.series):,} series" + f" and {counted(static, 'static variable')}" * bool(
+            static
+        )
+    if is_shared(fit) or fit.pool or not fit.main.is_tabular or any(local.borrows for local in fit.main.locals):
         return f"A network of {variables} and {arcs}"
     free = int((layout.row_sizes - 1) @ listed_rows(fit)) if fit.inner else layout.free_parameters
     return f"A network of {variables}, {arcs} and {counted(free, 'free parameter')}"

@@ -16,6 +16,7 @@ from howsure.io.tables.coding.variables import variable_of
 from howsure.io.tables.options import ALL, CheckedOptions
 from howsure.io.tables.scanning import Scan
 from howsure.io.tables.sources.source import Source
+from howsure.io.tables.static import with_static_columns
 
 
 def scan_source(
@@ -56,7 +57,7 @@ def scan_source(
     scan = Scan(schema, origin, rows, table.lines, any(note.missing for note in origin.notes), cells)
     if options.cluster or options.strata or options.weight_kind == "survey":
         data, total = scan.dataset(), weigher.total if weigher and weigher.mean else None
-        scan = Scan.of(replace(data, design=design.design_of(table, data, total)))
+        scan = Scan.of(with_static_columns(replace(data, design=design.design_of(table, data, total))))
     for notice in said:
         warn(notice)
     return Scan.of(scan.dataset()) if source.in_memory else scan
