@@ -67,6 +67,7 @@ def test_times_become_steps(times, step, steps, unit):
         ([0, 1, None, 3], {}, "row 3, the 't' is blank"),
         ([0, 1, 2, 10**11], {"step": 1}, "limit"),
         ([0, 1, 2, 3], {"structure": "[S@-1|S]"}, "back in time"),
+        ([0, 1, 2, 3], {"hidden": {"H": 2}}, "Give a structure with the hidden 'H'"),
         ([0, 1, 2, 3], {"lags": 4}, "needs a subject with 5 steps"),
     ],
 )

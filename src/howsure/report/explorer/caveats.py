@@ -6,6 +6,7 @@ from howsure.core.fit import Fit
 from howsure.core.parallel import generator
 from howsure.core.streams import Stream
 from howsure.intervals import beyond
+from howsure.intervals.by_row import by_row_cautions
 from howsure.intervals.cautions import FEW_CASES, mending_arcs, one_state_cautions
 from howsure.intervals.directions import doubts_about
 from howsure.intervals.drivers import under_each_prior
@@ -17,7 +18,7 @@ def caveat_fields(export: Export) -> Fields:
     fit = export.fit
     return {
         "always": fit.warnings if fit.is_uncertain else (),
-        "byTarget": [one_state_cautions(fit, (own,)) for own in range(len(fit.schema))],
+        "byTarget": [one_state_cautions(fit, (own,)) + by_row_cautions(fit, (own,)) for own in range(len(fit.schema))],
         "tables": _tables(export) if fit.is_uncertain and fit.main.is_tabular else [],
         "directions": None if fit.search is None else _directions(fit),
         "parents": fit.layout.parents,
