@@ -97,7 +97,7 @@ class Model(Displayed):
     @property
     def graph(self) -> Graph:
         """The given graph, or the best single one that was learned. Answers then blend it with others."""
-        return self._fit.graph if self._template is None else stated_graph(self._template)
+        return self._fit.diagram or (self._fit.graph if self._template is None else stated_graph(self._template))
 
     @property
     def rows(self) -> float:

@@ -204,6 +204,7 @@ class Fit:
     pools_values: bool = True  # False in a file of format 1, whose pool serves the intervals alone
     inner: int = 0  # how many of the main member's last variables are parts of gates and noisy-ORs
     steps: Steps | None = None  # of a network over time
+    diagram: Graph | None = None  # a given graph with confounded pairs, for which `graph` has further arcs
 
     @cached_property
     def layout(self) -> Layout:

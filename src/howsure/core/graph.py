@@ -19,9 +19,17 @@ class Graph(Displayed):
     """Made from `(parent, child)` pairs or a model string such as "[A][B|A][C|A:B]".
 
     `variables` adds those that have no arc, and sets their order. Graphs with the same variables and arcs are equal.
+    `latent` names the variables that are not measured, and `confounded` the pairs that share a hidden cause.
     """
 
-    def __init__(self, arcs: str | Iterable[tuple[str, str]] = (), variables: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        arcs: str | Iterable[tuple[str, str]] = (),
+        variables: Iterable[str] = (),
+        *,
+        latent: Iterable[str] = (),
+        confounded: Iterable[tuple[str, str]] = (),
+    ) -> None:
         parents: dict[str, dict[str, None]] = {str(name): {} for name in variables}
         if isinstance(arcs, str):
             families = _parse(arcs)
@@ -30,7 +38,16 @@ class Graph(Displayed):
         for parent, child in as_pairs(arcs):
             parents.setdefault(parent, {})
             parents.setdefault(child, {})[parent] = None
+        self._confounded_with: dict[str, dict[str, None]] = {}
+        for pair in as_pairs(confounded):
+            if pair[0] == pair[1]:
+                raise HowsureError(f"{pair[0]!r} can't share a hidden cause with itself. Name two variables.")
+            for one, other in (pair, pair[::-1]):
+                parents.setdefault(one, {})
+                self._confounded_with.setdefault(one, {})[other] = None
         self._parents = {name: tuple(named) for name, named in parents.items()}
+        latent = [latent] if isinstance(latent, str) or not isinstance(latent, Iterable) else latent
+        self._latent = frozenset(map(self._known, latent))
         try:
             self._order = tuple(graphlib.TopologicalSorter(self._parents).static_order())
         except graphlib.CycleError as error:
@@ -50,23 +67,45 @@ class Graph(Displayed):
     def arcs(self) -> tuple[tuple[str, str], ...]:
         return tuple((parent, child) for child, named in self._parents.items() for parent in named)
 
+    @property
+    def latent(self) -> tuple[str, ...]:
+        return tuple(name for name in self._parents if name in self._latent)
+
+    @cached_property
+    def confounded(self) -> tuple[tuple[str, str], ...]:
+        """The pairs that share a hidden cause, in the order of their names."""
+        pairs = ((one, other) for one, others in self._confounded_with.items() for other in others if one < other)
+        return tuple(sorted(pairs))
+
+    def confounded_with(self, variable: str) -> tuple[str, ...]:
+        return tuple(self._confounded_with.get(self._known(variable), ()))
+
     def parents(self, variable: str) -> tuple[str, ...]:
         return self._parents[self._known(variable)]
 
     def children(self, variable: str) -> tuple[str, ...]:
-        variable = self._known(variable)
-        return tuple(child for parent, child in self.arcs if parent == variable)
+        return tuple(self._children[self._known(variable)])
+
+    @cached_property
+    def _children(self) -> dict[str, list[str]]:
+        children: dict[str, list[str]] = {name: [] for name in self._parents}
+        for parent, child in self.arcs:
+            children[parent].append(child)
+        return children
 
     def markov_blanket(self, variable: str) -> tuple[str, ...]:
         """Its parents, its children and their other parents. Given these, no other variable tells anything about it."""
-        children = self.children(variable)
-        blanket = {*self.parents(variable), *children, *(parent for own in children for parent in self._parents[own])}
+        heads = {str(variable), *self.children(variable)}
+        while joined := {other for name in heads for other in self.confounded_with(name)} - heads:
+            heads |= joined
+        blanket = heads.union(*map(self.parents, heads))
         return tuple(name for name in self._parents if name in blanket and name != str(variable))
 
     def to_dot(self) -> str:
         """The graph in Graphviz's DOT language."""
         nodes = [f"  {_dot_text(name)} [label={_dot_text(name.replace('&', '&amp;'))}];" for name in self._parents]
         arcs = [f"  {_dot_text(parent)} -> {_dot_text(child)};" for parent, child in self.arcs]
+        arcs += [f"  {_dot_text(a)} -> {_dot_text(b)} [dir=both, style=dashed];" for a, b in self.confounded]
         return "\n".join(["digraph {", *nodes, *arcs, "}\n"])
 
     def to_networkx(self) -> Any:
@@ -93,20 +132,26 @@ class Graph(Displayed):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):
             return NotImplemented
-        return self._parents.keys() == other._parents.keys() and set(self.arcs) == set(other.arcs)
+        return self._identity == other._identity
 
     def __hash__(self) -> int:
-        return hash((frozenset(self._parents), frozenset(self.arcs)))
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        return frozenset(self._parents), frozenset(self.arcs), self._latent, self.confounded
 
     def __str__(self) -> str:
-        """The model string, which `Graph` reads back."""
+        """The model string, which `Graph` reads back. It holds the arcs alone."""
         return "".join(
             f"[{_escape(child)}{'|' if named else ''}{':'.join(map(_escape, named))}]"
             for child, named in self._parents.items()
         )
 
     def __repr__(self) -> str:
-        return for_console(f"Graph({str(self)!r})")
+        marks = {"latent": self.latent, "confounded": self.confounded}
+        keywords = "".join(f", {name}={list(marked)!r}" for name, marked in marks.items() if marked)
+        return for_console(f"Graph({str(self)!r}{keywords})")
 
 
 def as_pairs(arcs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

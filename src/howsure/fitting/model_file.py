@@ -54,6 +54,7 @@ def write_model(fit: Fit, path: PathLike) -> None:
         "origin": {key: own for key, own in asdict(fit.origin).items() if key != "static" or own},
         "prior": {"name": fit.prior.name, "size": fit.prior.size, "expert": expert and _network_document(expert)},
         "search": fit.search and dict(fit.search),
+        "diagram": fit.diagram and {"arcs": fit.diagram.arcs, "confounded": fit.diagram.confounded},
         "em": fit.em and asdict(fit.em),
         "design": fit.design and asdict(fit.design),
         "warnings": fit.warnings,
@@ -185,6 +186,15 @@ def _contradictions(documents: list[Document], graph: Graph) -> tuple[Contradict
     return found
 
 
+def _diagram(document: Document | None, graph: Graph) -> Graph | None:
+    if document is None:
+        return None
+    diagram = Graph(document["arcs"], graph.variables, confounded=document["confounded"])
+    if diagram.variables != graph.variables or not set(diagram.arcs) <= set(graph.arcs):
+        raise ValueError("a diagram of another graph")
+    return diagram
+
+
 def _design(document: Document | None, members: tuple[Member, ...]) -> DesignRecord | None:
     contrasts = {own.contrasts if isinstance(own, Surveyed) else None for member in members for own in member.locals}
     if len(contrasts) > 1 or (document is None) != (None in contrasts):
@@ -223,6 +233,7 @@ def _fit(document: Document, version: int) -> Fit:
         warnings=tuple(map(str, document["warnings"])),
         limits=tuple(map(str, document["limits"])),
         contradictions=_contradictions(document.get("contradictions", []), main.layout.graph),
+        diagram=_diagram(document.get("diagram"), main.layout.graph),
         inner=len(main.locals) - len(schema),
         steps=checked_steps(_record(Steps, document["steps"]), schema) if document.get("steps") else None,
         pools_values=bool(document["pools_values"]),

@@ -54,6 +54,7 @@ def _what_is_lost(fit: Fit) -> str:
     losses = {
         "one graph, where the model pools several": bool(fit.pool),
         "table rows that err apart, where the model knows how they were sampled": fit.design is not None,
+        "arcs that are no causes, where the model has hidden common causes": fit.diagram is not None,
         "plain bins, where the model keeps numbers as numbers": fit.schema.has_grids,
         "full tables without experience, where the model has noisy links": fit.is_uncertain and bool(links(fit)),
         "fixed or separate tables, where the model's parts or steps share an uncertain one": is_shared(fit),

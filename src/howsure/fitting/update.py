@@ -85,7 +85,7 @@ def _refitted(fit: Fit, rows: Dataset) -> Fit:
     hidden = {name: rows.schema[name] for name in fit.hidden}
     filled = fit_rows(rows.select(_observed(fit)), fit.graph, hidden, fit.prior, em_settings(fit), fit.seed)
     new = with_design(refitted_pool(filled, fit) if fit.pool else filled.fit, filled)
-    return replace(new, search=fit.search, limits=fit.limits)
+    return replace(new, search=fit.search, limits=fit.limits, diagram=fit.diagram)
 
 
 def rows_of(fit: Fit, data: Any, reading: ReadOptions | None = None) -> Dataset:

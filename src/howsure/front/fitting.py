@@ -13,6 +13,7 @@ from howsure.fitting.build import FitAndRows, fit_graph, learn_and_fit
 from howsure.fitting.graph_check import with_graph_check
 from howsure.fitting.records import with_records
 from howsure.front.hidden import HiddenStates, announce_hidden, as_hidden, check_graph, latent_classes
+from howsure.front.latent import measured
 from howsure.front.options import LearnOptions, split_options
 from howsure.front.over_time import fit_over_time
 from howsure.front.priors import as_prior, known_states
@@ -71,7 +72,7 @@ def fit(
     chosen, seed = as_prior(prior, prior_size), checks.whole_number("seed", seed)
     em = EmSettings(checks.whole_number("max_iter", max_iter, 1), checks.positive("tolerance", tolerance))
     reading, searching = split_options(fit, options)
-    graph, known = (None, None) if structure is None else as_structure(structure)
+    graph, known = (None, None) if structure is None else as_structure(structure, confounded=time is None)
     known = known_states(chosen, graph, known)
     unseen = as_hidden(hidden, known)
     if searching and (graph is not None or unseen):
@@ -106,7 +107,9 @@ def fit(
                 return Model(learn_and_fit(data, settings, chosen, seed, fixed_graph=fixed_graph, em=em))
             graph = latent_classes(unseen, data.variables) if graph is None else Graph((), data.variables)
         check_graph(unseen, graph)
+        graph, diagram, data, reading = measured(graph, data, known, reading, unseen)
         fitted = fit_graph(data, graph, known, chosen, seed, reading, fixed_graph=fixed_graph, hidden=unseen, em=em)
+        fitted = fitted._replace(fit=replace(fitted.fit, diagram=diagram))
     announce_hidden(unseen, fitted.fit.origin, anchored=chosen.expert is not None)
     return Model(fitted if fixed_graph else with_graph_check(fitted))
 

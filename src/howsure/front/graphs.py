@@ -11,9 +11,11 @@ from howsure.core.graph import Graph
 from howsure.core.parallel import workers
 from howsure.diagnostics.graph_check import graph_check_columns
 from howsure.diagnostics.validation import held_out_loss
+from howsure.front.latent import measured
 from howsure.front.options import LearnOptions, split_options
 from howsure.front.priors import as_prior, known_states
 from howsure.front.structure import Structure, as_structure
+from howsure.graphs.confounding import with_common_causes
 from howsure.graphs.equivalence import Pattern
 from howsure.graphs.separation import differing_pairs, separated
 from howsure.io.frames import Frame, frame_of
@@ -59,13 +61,13 @@ def d_separated(
     given: str | Iterable[str] | None = None,
 ) -> bool:
     """Whether the graph makes `first` independent of `second` once `given` is known. Each is a name or several."""
-    graph = as_structure(structure)[0]
-    one, other, known = (_names(graph, names) for names in (first, second, () if given is None else given))
+    graph = as_structure(structure, confounded=True)[0]
+    one, other, known = (checked_names(graph, names) for names in (first, second, () if given is None else given))
     if not one or not other:
         raise HowsureError("Name at least one variable on each side.")
     if twice := sorted(one & other | known & (one | other)):
         raise HowsureError(f"{listing(twice)} can't be in two of first, second and given. Keep each in one.")
-    return separated(graph, one, other, known)
+    return separated(with_common_causes(graph), one, other, known)
 
 
 def cross_validate(
@@ -89,8 +91,10 @@ def cross_validate(
     chosen, seed = as_prior(prior, prior_size), checks.whole_number("seed", seed)
     folds, level = checks.whole_number("folds", folds, 2), checks.fraction("level", level)
     reading, searching = split_options(cross_validate, options)
-    graph, known = (None, None) if structure is None else as_structure(structure)
+    graph, known = (None, None) if structure is None else as_structure(structure, confounded=True)
     with workers(threads, executor):
+        if graph is not None:
+            graph, _, data, reading = measured(graph, data, known, reading)
         wanted = graph.variables if graph is not None and graph.variables else None
         table = as_dataset(data, wanted=wanted, known=known_states(chosen, graph, known), **reading)
         known_states(chosen, Graph((), table.variables), None)  # an expert's network must have every column
@@ -112,13 +116,14 @@ def check_graph(data: Any, graph: Structure, *, level: float = 0.95, **options: 
     even when its parents are `given`, and that arc would mend it. The options of `read_data` apply.
     """
     level, (reading, _) = checks.fraction("level", level), split_options(check_graph, options, ReadOptions)
-    claimed, known = as_structure(graph)
+    claimed, known = as_structure(graph, confounded=True)
+    claimed, _, data, reading = measured(claimed, data, known, reading)
     table = as_dataset(data, wanted=claimed.variables or None, known=known, **reading)
     columns = graph_check_columns(table, claimed if claimed.variables else Graph((), table.variables), level)
     return frame_of(columns, table.origin.library)
 
 
-def _names(graph: Graph, names: str | Iterable[str]) -> set[str]:
+def checked_names(graph: Graph, names: str | Iterable[str]) -> set[str]:
     listed = [str(name) for name in ([names] if isinstance(names, str) or not isinstance(names, Iterable) else names)]
     for name in listed:
         if name not in graph.variables:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeAlias
 
-from howsure.core.errors import HowsureError
+from howsure.core.errors import HowsureError, listing
 from howsure.core.files import PathLike
 from howsure.core.graph import Graph
 from howsure.core.schema import Schema
@@ -17,8 +17,18 @@ from howsure.model import Model
 Structure: TypeAlias = str | Iterable[tuple[str, str]] | Graph | PathLike | Model
 
 
-def as_structure(structure: Structure) -> tuple[Graph, Schema | None]:
-    """The graph, and the states that a network file or a model brings along."""
+def as_structure(structure: Structure, *, confounded: bool = False) -> tuple[Graph, Schema | None]:
+    """The graph, and the states that a network file or a model brings along. Few calls take `confounded` pairs."""
+    graph, known = _read(structure)
+    if graph.confounded and not confounded:
+        raise HowsureError(
+            f"This call takes a graph of plain arcs, and {listing(graph.confounded[0])} share a hidden cause (<->). "
+            "Draw it as a variable, or leave it out."
+        )
+    return graph, known
+
+
+def _read(structure: Structure) -> tuple[Graph, Schema | None]:
     if isinstance(structure, Graph):
         return structure, None
     if isinstance(structure, Model):
@@ -30,7 +40,7 @@ def as_structure(structure: Structure) -> tuple[Graph, Schema | None]:
 
 def _structure_of(model: Model) -> tuple[Graph, Schema]:
     fit = model._template or model._fit
-    graph = fit.graph
+    graph = fit.diagram or fit.graph
     if fit.search is not None:
         graph = LearnedGraph(graph.arcs, graph.variables, SearchSettings.checked(graph.variables, **fit.search))
     return graph, Schema(tuple(replace(variable, declared=True) for variable in fit.schema))

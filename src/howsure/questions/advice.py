@@ -27,6 +27,7 @@ from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import require_room, summarize
 from howsure.io.frames import Frame, frame_of
 from howsure.questions.asking import distributions
+from howsure.questions.identification import require_identified
 from howsure.questions.parameters import information, parameter_spread
 from howsure.questions.solvers import Request
 from howsure.questions.subjects import Query, Subject
@@ -254,6 +255,7 @@ def query_advice(
 def advice_on(fit: Fit, subject: Subject, goal: Goal, settings: IntervalSettings) -> Advice:
     from scipy.special import erfc
 
+    require_identified(fit, ((subject.targets, side) for side in subject.sides))
     forecast = Forecast(fit, subject, settings)
     sides = distributions(fit, [Request(subject.targets, side) for side in subject.sides], settings, draws=False)
     margins = goal.margins(subject.values([side.values for side in sides]), chances=len(sides) == 1)[:, None]

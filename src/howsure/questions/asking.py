@@ -20,6 +20,7 @@ from howsure.intervals.measures import Measure
 from howsure.intervals.methods import DRAWING, batches
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import require_room, widened
+from howsure.questions.identification import require_identified
 from howsure.questions.monte_carlo import MonteCarlo, denoised
 from howsure.questions.shared_worlds import mean_over_worlds, needs_worlds
 from howsure.questions.solvers import Request, Solver, solver_for
@@ -44,6 +45,7 @@ def distributions(
     fit: Fit, requests: Sequence[Request], settings: IntervalSettings, *, draws: bool = True
 ) -> list[Distribution]:
     """A lane is the same plausible world in the draws of every request."""
+    require_identified(fit, ((request.targets, request.evidence) for request in requests))
     is_drawn = draws and fit.is_uncertain and settings.method in DRAWING
     beyond = [overreaches(fit, own.evidence) if is_drawn and own.targets != () else [] for own in requests]
     every = list(requests)

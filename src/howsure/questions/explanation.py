@@ -11,6 +11,7 @@ from howsure.fitting.expert import without_links
 from howsure.inference import exact
 from howsure.intervals.settings import IntervalSettings
 from howsure.questions.asking import distributions
+from howsure.questions.identification import require_cases_identified
 from howsure.questions.solvers import Request
 
 
@@ -23,6 +24,7 @@ class Explanation(NamedTuple):
 
 def most_probable(fit: Fit, evidence: Evidence) -> Explanation:
     """Each member puts its own forward, with numbers in their bins, and their mixture chooses among them."""
+    require_cases_identified(fit, evidence)
     binned, found = evidence.in_bins(fit.schema), {}
     fixed, members = dict((*binned.hard, *binned.do)), fit.believed(causal=Request((), evidence).is_causal)
     free = [variable for variable in range(len(fit.schema)) if variable not in fixed]

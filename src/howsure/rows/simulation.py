@@ -27,6 +27,7 @@ from howsure.io.frames import Frame
 from howsure.io.tables import decode, to_library, write_table
 from howsure.io.tables.forking import stacked
 from howsure.questions.asking import member_weights
+from howsure.questions.identification import require_cases_identified
 
 SAMPLERS = ("auto", "forward", "gibbs")
 _CHUNK_CELLS = 2**21
@@ -42,6 +43,7 @@ def sample(
         Evidence.checked(schema, given, do),
         checks.whole_number("seed", fit.seed if seed is None else seed),
     )
+    require_cases_identified(fit, evidence)
     checks.choice("sampler", sampler, SAMPLERS)
     if output is None and rows * len(schema) > MAX_RESULT_CELLS:
         raise TooLargeError(

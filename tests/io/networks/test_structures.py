@@ -45,6 +45,14 @@ def test_each_way_to_write_a_graph_gives_that_graph(tmp_path, extension, text):
     assert as_structure(str(saved(tmp_path, extension, text))) == (FORK, None)
 
 
+def test_dagitty_marks_hidden_causes_and_orders_the_variables_for_its_exposure():
+    text = """dag { bb="0,0,1,1" X [exposure,pos="0,1"] Y [outcome] U [pos="1,1",latent] Z [label=latent]
+    X -> Y [u] X <-> {Z W} Z -> Y; U -> {Y W} }"""
+    graph = as_structure(text, confounded=True)[0]
+    assert graph == hs.Graph("[X][Z][U][Y|X:Z:U][W|U]", latent=["U"], confounded=[("Z", "X"), ("X", "W")])
+    assert graph.variables[-2:] == ("X", "W")
+
+
 def test_a_graph_can_be_pasted():
     assert as_structure("dag { A -> B [x] }")[0] == as_structure("digraph { A -> B }")[0] == hs.Graph("[A][B|A]")
 
@@ -64,7 +72,7 @@ def test_our_own_dot_reads_back(names):
         ("digraph { A -> B", "not whole DOT"),
         ("digraph { }", "no nodes"),
         ("digraph { A -> B -> A }", "cycle"),
-        ("dag {\nA <-> B }", "line 2.*hidden="),
+        ("dag {\nA <-> B }", "plain arcs"),
         ("pdag { A -- B }", "no direction"),
         ("dag { A -> B [", "the file ends"),
         ("dag { A -> B } C", "the end of the graph"),

@@ -1,75 +1,115 @@
 """DAGitty's model code, as a structure. It looks like DOT, but has arrows that DOT's parsers refuse."""
 
 import re
+from collections import defaultdict
+from dataclasses import dataclass, field
 
 from howsure.core.errors import TooLargeError
 from howsure.core.graph import Graph
 from howsure.core.limits import MAX_VARIABLES
+from howsure.graphs.confounding import ordered_for
 from howsure.io.networks.scanner import MAX_NESTING, Scanner
 from howsure.io.networks.source import Source
 
 _EDGE = re.compile(r"[<@]?--?[>@]?")
+_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|(?:#|//)[^\n]*+|(?<![\w'])'((?:[^'\\\n]|\\.)*+)'""")
 _MOST_ARCS = 60 * MAX_VARIABLES  # the most parents that a network file may give each variable
+_ROLES = {
+    **dict.fromkeys(("latent", "unobserved", "l", "u"), "latent"),
+    **dict.fromkeys(("exposure", "source", "e"), "exposure"),
+    **dict.fromkeys(("outcome", "target", "o"), "outcome"),
+}
+
+
+@dataclass
+class _Drawn:
+    arcs: list[tuple[str, str]] = field(default_factory=list)
+    confounded: list[tuple[str, str]] = field(default_factory=list)
+    roles: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
 
 def read(source: Source) -> Graph:
-    scanner = Scanner(source, "{}[],;=<>@-", line_comment="#")
+    scanner = Scanner(Source(source.path, _QUOTED.sub(_in_double_quotes, source.text)), "{}[],;=<>@-", line_comment="#")
     scanner.accept("strict")
-    if scanner.token.lower() not in ("dag", "pdag", "mag", "pag"):
+    if (kind := scanner.token.lower()) in ("mag", "pag"):
+        raise scanner.error(
+            f"a {kind} is an ancestral graph, whose arrows are not direct causes. Give a dag, with a variable for each "
+            "unseen common cause, and fit it with hidden=."
+        )
+    if kind not in ("dag", "pdag"):
         raise scanner.unexpected("'dag {', as DAGitty's model code begins")
     scanner.take()
     if scanner.at_name:
         scanner.take()
-    arcs: list[tuple[str, str]] = []
-    names = _read_group(scanner, arcs, depth=0)
+    drawn = _Drawn()
+    names = _read_group(scanner, drawn, depth=0)
     if scanner.token:
         raise scanner.unexpected("the end of the graph")
     if not names:
         raise scanner.error("the graph has no variables. Write it like: dag { Rain -> Wet }")
-    return Graph(arcs, names)
+    graph = Graph(drawn.arcs, names, latent=drawn.roles["latent"], confounded=drawn.confounded)
+    if drawn.roles["exposure"] and (graph.latent or graph.confounded):
+        return ordered_for(graph, drawn.roles["exposure"], drawn.roles["outcome"])
+    return graph
 
 
-def _read_group(scanner: Scanner, arcs: list[tuple[str, str]], depth: int) -> list[str]:
+def _in_double_quotes(found: re.Match[str]) -> str:
+    """R's users write a name in either kind of quotes, and the scanner knows one."""
+    return found[0] if found[1] is None else '"' + found[1].replace("\\'", "'").replace('"', '\\"') + '"'
+
+
+def _read_group(scanner: Scanner, drawn: _Drawn, depth: int) -> list[str]:
     """Statements in braces. Returns the variables that they name."""
     if depth > MAX_NESTING:
         raise scanner.error(f"braces are nested over {MAX_NESTING} deep. Check the file.", TooLargeError)
     scanner.expect("{")
     names: list[str] = []
+    described: list[str] = []  # the variables that attributes would be of
     while not scanner.accept("}"):
-        if scanner.accept("["):  # positions, roles and coefficients
-            while not scanner.accept("]"):
-                if not scanner.take():
-                    raise scanner.unexpected("']'")
+        if scanner.accept("["):
+            for role in _read_roles(scanner):
+                drawn.roles[role].update(described)
         elif not (scanner.accept(";") or scanner.accept(",")):
-            names += _read_path(scanner, arcs, depth)
+            path = _read_path(scanner, drawn, depth)
+            names += (name for end in path for name in end)
+            described = path[0] if len(path) == 1 else []
     return list(dict.fromkeys(names))
 
 
-def _read_path(scanner: Scanner, arcs: list[tuple[str, str]], depth: int) -> list[str]:
-    """A chain such as `A <- B -> {C D}`, or a setting such as `bb="0,0,1,1"`."""
+def _read_roles(scanner: Scanner) -> set[str]:
+    """Attributes up to their closing bracket, of which positions and coefficients are skipped."""
+    roles = set()
+    while not scanner.accept("]"):
+        if not (word := scanner.take()):
+            raise scanner.unexpected("']'")
+        if word == "=" and scanner.at_name:
+            scanner.take()
+        elif word.lower() in _ROLES:
+            roles.add(_ROLES[word.lower()])
+    return roles
+
+
+def _read_path(scanner: Scanner, drawn: _Drawn, depth: int) -> list[list[str]]:
+    """The links of a chain such as `A <- B -> {C D}`, or none for a setting such as `bb="0,0,1,1"`."""
 
     def end() -> list[str]:
-        return _read_group(scanner, arcs, depth + 1) if scanner.token == "{" else [scanner.name("a variable or '}'")]
+        return _read_group(scanner, drawn, depth + 1) if scanner.token == "{" else [scanner.name("a variable or '}'")]
 
     left = end()
     if scanner.accept("="):
         scanner.name("a value")
         return []
-    names = list(left)
+    links = [left]
     while edge := scanner.look(_EDGE):
-        if edge[0] == "<->":
-            raise scanner.error(
-                "<-> stands for an unseen common cause. Draw it as a variable, and fit it with hidden=."
-            )
-        if edge[0] not in ("->", "<-"):
+        if edge[0] not in ("->", "<-", "<->"):
             raise scanner.error(
                 f"the edge {edge[0]} has no direction. Make it -> or <-, and quote a name with a hyphen."
             )
         scanner.move_to(edge.end())
         right = end()
         parents, children = (left, right) if edge[0] == "->" else (right, left)
+        arcs = drawn.confounded if edge[0] == "<->" else drawn.arcs
         scanner.check_length(len(arcs) + len(left) * len(right), _MOST_ARCS)
         arcs += [(parent, child) for parent in parents for child in children]
-        names += right
-        left = right
-    return names
+        links.append(left := right)
+    return links

@@ -11,6 +11,7 @@ from howsure.intervals.cautions import FEW_CASES, mending_arcs, one_state_cautio
 from howsure.intervals.directions import doubts_about
 from howsure.intervals.drivers import under_each_prior
 from howsure.questions import weak_arcs
+from howsure.questions.identification import confounded_variables
 from howsure.report.explorer.export import Export, Fields
 
 
@@ -21,6 +22,7 @@ def caveat_fields(export: Export) -> Fields:
         "byTarget": [one_state_cautions(fit, (own,)) + by_row_cautions(fit, (own,)) for own in range(len(fit.schema))],
         "tables": _tables(export) if fit.is_uncertain and fit.main.is_tabular else [],
         "directions": None if fit.search is None else _directions(fit),
+        "confounded": list(map(fit.schema.index, confounded_variables(fit))),
         "parents": fit.layout.parents,
         "mending": [{"arc": list(map(fit.schema.index, arc)), "caution": text} for arc, text in mending_arcs(fit)],
         "labels": [[own.name, *map(own.setting, range(len(own.states)))] for own in fit.main.layout.schema],

@@ -16,6 +16,7 @@ from howsure.core.fit import Fit
 from howsure.core.sharing import is_shared
 from howsure.inference.factored.findings import Findings
 from howsure.intervals.settings import IntervalSettings
+from howsure.questions.identification import require_identified
 from howsure.report.explorer.export import Fields
 from howsure.report.explorer.sizing import Sized, sized
 from howsure.report.outcome import Outcome
@@ -71,6 +72,7 @@ def _choice(fit: Fit, outcome: Outcome) -> Fields:
     actions = outcome.actions
     assert actions is not None
 
+    require_identified(fit, (((outcome.variable,), forced) for forced in actions.interventions))
     return {
         "target": outcome.variable,
         "actions": [

@@ -20,6 +20,7 @@ import { arcMatters, reached } from "./separation.js";
  * @property {Tables[]} tables The graph that is shown, under each prior; none unless it is all tables.
  * @property {{leading: number[][], unsettled: number[][]} | null} directions
  * For each variable, those that may lead straight to it, and the neighbours whose direction is in doubt.
+ * @property {number[]} confounded The variables that are hidden or share a hidden cause, which the page can't set.
  * @property {number[][]} parents In the graph that is shown.
  * @property {{arc: number[], caution: string}[]} mending The arcs that the data asks for, strongest first.
  * @property {string[][]} labels For each variable of that graph, its name and then each state as "name=state".

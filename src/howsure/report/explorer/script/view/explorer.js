@@ -155,9 +155,19 @@ export class Explorer {
   /**
    * @param {Scenario} scenario
    * @param {string[]} problems
+   * @returns {Promise<void>}
    */
   async #show(scenario, problems) {
     const turn = ++this.#turn;
+    const { confounded, quoted } = this.model.caveats;
+    const asked = [...scenario.findings, ...(scenario.baseline ?? [])];
+    const refused = asked.filter((own) => own.forced && confounded.includes(own.variable));
+    if (refused.length) {
+      const findings = scenario.findings.filter((own) => !refused.includes(own));
+      const baseline = scenario.baseline?.some((own) => refused.includes(own)) ? null : scenario.baseline;
+      const problem = `A hidden cause bears on ${quoted[refused[0].variable]}, so this page can’t tell what setting it does.`;
+      return this.#show({ ...scenario, findings, baseline }, [...problems, problem]);
+    }
     this.scenario = scenario;
     const kinds = new Set(scenario.findings.map((own) => own.forced));
     if (kinds.size === 1) this.#intervene.checked = kinds.has(true);
