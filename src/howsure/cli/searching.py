@@ -13,7 +13,7 @@ def _flag(kind: Any, name: str, metavar: str, text: str) -> Any:
 
 _FLAGS = {
     "search": _flag(
-        str, "--search", "NAME", "auto (default), hill-climb, tabu, anneal, ordering, order-search or exact."
+        str, "--search", "NAME", "auto (default), hill-climb, tabu, anneal, ordering, order-search, exact or pc."
     ),
     "score": _flag(str, "--score", "NAME", "bic (default), mdl, aic, loglik, k2 or bdeu."),
     "score_size": _flag(float, "--score-size", "CASES", "The cases that the prior of bdeu is worth; 1 by default."),
@@ -24,6 +24,7 @@ _FLAGS = {
     "max_parents": _flag(int, "--max-parents", "N", "The most parents that a variable may have."),
     "ordering": _flag(list[str], "--ordering", "A,B,...", "Every variable, causes first. No arc leads backwards."),
     "restarts": _flag(int, "--restarts", "N", "How often to shake the best graph and search again."),
+    "alpha": _flag(float, "--alpha", "LEVEL", "The significance level of the tests of pc; 0.05 by default."),
     "time_limit": _flag(float, "--time-limit", "SECONDS", "Stop a search then, with its best graph so far."),
 }
 

@@ -30,9 +30,10 @@ class DescriptionLength(NamedTuple):
 def learn_graph(data: Any, *, seed: int = 0, threads: int | None = None, **options: Unpack[LearnOptions]) -> Graph:
     """The best graph that a search finds. `fit` knows it for a guess, and widens its intervals to allow for that.
 
-    `search` is auto, hill-climb, tabu, anneal, ordering, order-search or exact, and `score` is as for `score`.
+    `search` is auto, hill-climb, tabu, anneal, ordering, order-search, exact or pc, and `score` is as for `score`.
     `required` and `forbidden` list (parent, child) pairs. No arc leads from one of the `tiers` to an earlier one, or
-    backwards in the `ordering`. `time_limit` is in seconds. The options of `read_data` apply.
+    backwards in the `ordering`. `time_limit` is in seconds, and `alpha` is the level of pc's tests.
+    The options of `read_data` apply.
     """
     seed = checks.whole_number("seed", seed)
     reading, searching = split_options(learn_graph, options)

@@ -1,6 +1,6 @@
 """Equivalence classes: the graphs that fit any data equally well, and differ only in the directions of some arcs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -26,21 +26,47 @@ def known_direction(settings: Knowledge | None) -> Callable[[str, str], bool]:
     )
 
 
-class Pattern:
-    """A graph's class: each variable's sure `parents` and `children`, and the neighbours whose direction is `open`.
+class PartlyDirected:
+    """Each variable's sure `parents` and `children`, and the neighbours whose direction is `open`: at first, all."""
 
-    The knowledge in `settings` narrows the class to the graphs that honour it.
-    """
+    def __init__(self, names: Sequence[str], pairs: Iterable[Arc]) -> None:
+        self.parents: dict[str, set[str]] = {name: set() for name in names}
+        self.children: dict[str, set[str]] = {name: set() for name in names}
+        self.open: dict[str, set[str]] = {name: set() for name in names}
+        for one, other in pairs:
+            self.open[one].add(other)
+            self.open[other].add(one)
+        self._joined = {name: set(around) for name, around in self.open.items()}
+
+    def direct(self, tail: str, head: str) -> None:
+        self.open[tail].discard(head)
+        self.open[head].discard(tail)
+        self.parents[head].add(tail)
+        self.children[tail].add(head)
+
+    def unjoin_if_open(self, one: str, other: str) -> None:
+        if other in self.open[one]:
+            for neighbours in (self.open, self._joined):
+                neighbours[one].remove(other)
+                neighbours[other].remove(one)
+
+    def is_forced(self, tail: str, head: str) -> bool:
+        """Meek's four rules: would the reverse make a cycle, or a collider that the class lacks?"""
+        joined, into_head = self._joined, self.parents[head]
+        if not self.parents[tail] <= joined[head] or not self.children[tail].isdisjoint(into_head):
+            return True
+        sides = self.open[tail] & into_head
+        return any(len(sides - joined[side]) > 1 for side in sides) or any(
+            not (self.parents[middle] & self.open[tail]) <= joined[head] for middle in into_head & joined[tail]
+        )
+
+
+class Pattern(PartlyDirected):
+    """A graph's class. The knowledge in `settings` narrows it to the graphs that honour that."""
 
     def __init__(self, graph: Graph, settings: Knowledge | None = None) -> None:
+        super().__init__(graph.variables, graph.arcs)
         self._graph = graph
-        self.parents: dict[str, set[str]] = {name: set() for name in graph.variables}
-        self.children: dict[str, set[str]] = {name: set() for name in graph.variables}
-        self.open: dict[str, set[str]] = {name: set() for name in graph.variables}
-        for parent, child in graph.arcs:
-            self.open[parent].add(child)
-            self.open[child].add(parent)
-        self._joined = {name: set(around) for name, around in self.open.items()}
         known = known_direction(settings)
         self._settle(
             (parent, child)
@@ -77,20 +103,7 @@ class Pattern:
         while arcs := list(arcs):
             near = set()
             for tail, head in arcs:
-                self.open[tail].discard(head)
-                self.open[head].discard(tail)
-                self.parents[head].add(tail)
-                self.children[tail].add(head)
+                self.direct(tail, head)
                 near |= {tail, head} | self.open[head]
             pairs = {pair for one in near for other in self.open[one] for pair in ((one, other), (other, one))}
-            arcs = [pair for pair in pairs if self._forced(*pair)]
-
-    def _forced(self, tail: str, head: str) -> bool:
-        """Meek's four rules: would the reverse make a cycle, or a collider that the class lacks?"""
-        joined, into_head = self._joined, self.parents[head]
-        if not self.parents[tail] <= joined[head] or not self.children[tail].isdisjoint(into_head):
-            return True
-        sides = self.open[tail] & into_head
-        return any(len(sides - joined[side]) > 1 for side in sides) or any(
-            not (self.parents[middle] & self.open[tail]) <= joined[head] for middle in into_head & joined[tail]
-        )
+            arcs = [pair for pair in pairs if self.is_forced(*pair)]

@@ -1,6 +1,5 @@
 """A graph claims that each variable is independent of its non-descendants, given its parents. This tests each claim."""
 
-import heapq
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,14 +11,17 @@ from howsure.core.graph import Graph
 from howsure.core.parallel import generator
 from howsure.core.progress import track
 from howsure.core.streams import Stream
+from howsure.graphs.confounding import causes_first
 from howsure.graphs.separation import reached
-from howsure.learning.independence.tester import MOST_STATES, Tester
+from howsure.learning.independence.statistics import MOST_STATES
+from howsure.learning.independence.tester import Tester
 
 # A quick check, as within a fit, takes some hundredths of a second.
 _QUICK_LINE_PAIRS = 2_000_000
 _QUICK_CELLS = 2_000_000
 _QUICK_VARIABLES = 60
 _QUICK_RISK = 0.05
+_AT_ONCE = 16  # variables, between reports of progress
 _MOST_WEIGHED_ARCS = 20  # a graph that lacks more is better learned anew
 
 
@@ -31,13 +33,20 @@ class _Claim(NamedTuple):
 
 def contradictions(data: Dataset, graph: Graph, risk: float) -> tuple[Contradiction, ...]:
     """Strongest first. For a true graph, the chance that there is any is at most `risk`, by Holm's correction."""
-    tester, index, order = Tester(data), data.schema.index, _causes_first(graph)
+    tester, index, order = Tester(data), data.schema.index, causes_first(graph)
     claims: list[_Claim] = []
-    for place, variable in enumerate(track(order, "Checking the graph", len(order))):
-        parents = graph.parents(variable)
-        if others := [other for other in order[:place] if other not in parents]:
-            found = tester.p_values(index(variable), [*map(index, others)], [*map(index, parents)])
-            claims += (_Claim(p, variable, other) for p, other in zip(found.tolist(), others, strict=True))
+    positions, names = [*map(index, order)], data.variables
+    batches = [range(len(order))[first : first + _AT_ONCE] for first in range(0, len(order), _AT_ONCE)]
+    for places in track(batches, "Checking the graph", len(batches)):
+        tests = [
+            (positions[place], other, *parents)
+            for place in places
+            for parents in ([*map(index, graph.parents(order[place]))],)
+            for other in positions[:place]
+            if other not in parents
+        ]
+        found = tester.test(tests).p_values.tolist()
+        claims += (_Claim(p, names[test[0]], names[test[1]]) for p, test in zip(found, tests, strict=True))
     claims.sort()
     adjusted = np.maximum.accumulate([claim.p_value * (len(claims) - rank) for rank, claim in enumerate(claims)])
     failed = claims[: int((adjusted <= risk).sum())]
@@ -77,20 +86,6 @@ def _thinned(data: Dataset, lines: float, random: np.random.Generator) -> Datase
         numbers={name: numbers[kept] for name, numbers in data.numbers.items()},
         design=data.design and replace(data.design, clusters=data.design.clusters[kept]),
     )
-
-
-def _causes_first(graph: Graph) -> list[str]:
-    """Parents before children, and otherwise as the graph lists them, which is how people tend to order causes."""
-    waiting = {name: len(graph.parents(name)) for name in graph.variables}
-    places = {name: place for place, name in enumerate(graph.variables)}
-    ready, order = [(places[name], name) for name, parents in waiting.items() if not parents], []
-    while ready:
-        order.append(heapq.heappop(ready)[1])
-        for child in graph.children(order[-1]):
-            waiting[child] -= 1
-            if not waiting[child]:
-                heapq.heappush(ready, (places[child], child))
-    return order
 
 
 def _mending_arcs(

@@ -1,101 +1,169 @@
-"""Two tests of independence within strata, for tables of counts as (first's states, second's states, pairs, strata).
+"""Two tests of independence within strata, for tables of counts as (strata, first's states, second's states).
 
 Both take each stratum's margins as fixed, so their moments are exact however few cases a stratum has. A correction for
 many tests reads them far into the tail, where moments alone don't do, so each is also guarded against rare states.
 """
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
 from howsure.core.arrays import Floats
+from howsure.core.jit import inner, keep_small, kernel
 
+MOST_STATES = 12  # the rarer ones are tested as one, since the work grows with the sixth power of their number
+_MOST_CELLS = (MOST_STATES - 1) ** 2
 _TINY = 1e-9
 
 
-class Association(NamedTuple):
-    """The generalised Cochran-Mantel-Haenszel test, over the cells that are in neither variable's first state."""
+def workspace() -> tuple[Floats, Floats]:
+    """The `covariance` and `scratch` that the tests write in."""
+    return np.empty((_MOST_CELLS, _MOST_CELLS)), np.empty((_MOST_CELLS + 6, _MOST_CELLS))
 
-    statistic: Floats  # for each pair
-    freedom: Floats
-    covariance: Floats  # (pairs, cells, cells), of the cells' excess over what independence expects
 
-    @classmethod
-    def of(cls, counts: Floats) -> "Association":
-        """Each variable's first state should be its commonest."""
-        pairs = counts.shape[2]
-        totals = np.maximum(counts.sum(axis=(0, 1)), _TINY)
-        first, second = counts[1:].sum(axis=1) / totals, counts[:, 1:].sum(axis=0) / totals
-        excess = (counts[1:, 1:] - first[:, None] * second * totals).sum(axis=-1)
-        scale = totals**2 / np.maximum(totals - 1, totals / 2)
-        covariance = _spread(first, scale).transpose(0, 2, 1) @ _spread(second, np.ones_like(scale))
-        cells = len(first) * len(second)
-        covariance = covariance.reshape(pairs, len(first), len(first), len(second), len(second))
-        covariance = covariance.transpose(0, 1, 3, 2, 4).reshape(pairs, cells, cells)
+def chi_square_tail(statistic: Floats, freedom: Floats) -> Floats:
+    from scipy.special import chdtrc  # slow to import, so not at the top
+
+    return chdtrc(freedom, statistic)
+
+
+@kernel
+def association(counts: Floats, covariance: Floats, scratch: Floats) -> tuple[float, float]:
+    """The generalised Cochran-Mantel-Haenszel statistic and its freedom. Each first state should be the commonest.
+
+    It is over the cells in neither first state. `covariance` gets that of their excess over what independence expects.
+    """
+    keep_small()
+    strata, rows, columns = counts.shape[0], counts.shape[1] - 1, counts.shape[2] - 1
+    cells = rows * columns
+    first, second, excess, rising, falling, root = (
+        scratch[0],
+        scratch[1],
+        scratch[2],
+        scratch[3],
+        scratch[4],
+        scratch[6:],
+    )
+    for cell in range(cells):
+        excess[cell] = rising[cell] = falling[cell] = 0.0
+        for other in range(cells):
+            covariance[cell, other] = 0.0
+    for stratum in range(strata):
+        total = _margins(counts[stratum], 0.0, first, second)
+        if total <= _TINY:
+            continue
+        scale, share = total * total / max(total - 1, total / 2), 1 / total
+        for i in range(rows):
+            f = first[i + 1] * share
+            for j in range(columns * (f > 0)):
+                g, cell = second[j + 1] * share, i * columns + j
+                excess[cell] += counts[stratum, i + 1, j + 1] - f * g * total
+                skew = f * (1 - f) * (1 - 2 * f) * g * (1 - g) * (1 - 2 * g) * scale
+                rising[cell] += max(skew, 0.0)
+                falling[cell] += min(skew, 0.0)
+                for k in range((i + 1) * (g > 0)):
+                    spread = scale * f * g * ((i == k) - first[k + 1] * share)
+                    for m in range(columns):
+                        covariance[cell, k * columns + m] += spread * ((j == m) - second[m + 1] * share)
+
+    statistic = freedom = 0.0
+    for cell in range(cells):
+        variance = covariance[cell, cell]
+        freedom += variance > _TINY
         # Bernstein's bound: a skewed count's tail is no heavier than a Gaussian's with this much more variance.
-        variances = (first * (1 - first))[:, None] * (second * (1 - second) * scale)
-        skews = variances * (1 - 2 * first)[:, None] * (1 - 2 * second) * excess[..., None]
-        variance = variances.sum(axis=-1)
-        added = np.maximum(skews, 0).sum(axis=-1) / (3 * variance + _TINY)
-        covariance[:, range(cells), range(cells)] += (added + _TINY * (1 + variance)).reshape(cells, pairs).T
-        flat = excess.reshape(cells, pairs).T
-        statistic = (flat * np.linalg.solve(covariance, flat[..., None])[..., 0]).sum(axis=1)
-        return cls(statistic, (variance > _TINY).sum(axis=(0, 1)), covariance)
-
-    def p_values(self) -> Floats:
-        from scipy.special import chdtrc  # slow to import, so not at the top
-
-        return chdtrc(np.maximum(self.freedom, 1), np.maximum(self.statistic, 0))
-
-    def design_p_values(self, covariance: Floats, design_freedom: int) -> Floats:
-        """Rao and Scott's second-order correction, given the excess's covariance between clusters."""
-        from scipy.special import fdtrc
-
-        effects = np.linalg.solve(self.covariance, covariance)
-        total, squares = np.einsum("pii->p", effects), np.einsum("pij,pji->p", effects, effects)
-        freedom = np.maximum((total**2 + _TINY) / (squares + _TINY), 1)
-        ratio = np.maximum(self.statistic, 0) / np.maximum(total, _TINY)
-        # The clusters' own spread can be too small by chance, so it only ever weakens the evidence.
-        return np.maximum(fdtrc(freedom, freedom * design_freedom, ratio), self.p_values())
+        added = max(rising[cell] * excess[cell], falling[cell] * excess[cell]) / (3 * variance + _TINY)
+        covariance[cell, cell] += added + _TINY * (1 + variance)
+        for other in range(cell + 1):  # a row of Cholesky's factor, and a step of the solution by it
+            rest = covariance[other, cell] = covariance[cell, other]
+            for k in range(other):
+                rest -= root[cell, k] * root[other, k]
+            if other < cell:
+                root[cell, other] = rest / root[other, other]
+                excess[cell] -= root[cell, other] * excess[other]
+            else:
+                root[cell, cell] = math.sqrt(max(rest, _TINY))
+        excess[cell] /= root[cell, cell]
+        statistic += excess[cell] * excess[cell]
+    return statistic, max(freedom, 1.0)
 
 
-def _spread(shares: Floats, scale: Floats) -> Floats:
-    """The covariance of one case's state in each stratum, as (pairs, strata, states * states)."""
-    matrices = (np.eye(len(shares))[:, :, None, None] - shares) * (shares * scale)[:, None]
-    return matrices.reshape(-1, *scale.shape).transpose(1, 2, 0)
+def design_p_value(statistic: float, covariance: Floats, between_clusters: Floats, design_freedom: int) -> float:
+    """Rao and Scott's second-order correction of `association`, given the excess's covariance between clusters."""
+    from scipy.special import fdtrc
+
+    effects = np.linalg.solve(covariance, between_clusters)
+    total, squares = np.trace(effects), np.vdot(effects, effects.T)
+    freedom = max((total**2 + _TINY) / (squares + _TINY), 1)
+    return float(fdtrc(freedom, freedom * design_freedom, statistic / max(total, _TINY)))
 
 
-def interaction_p_values(counts: Floats) -> Floats:
-    """Pearson's statistic summed over the strata, which also finds dependence that changes direction between them."""
-    from scipy.special import chdtrc
+@kernel
+def interaction(counts: Floats, scratch: Floats) -> tuple[float, float]:
+    """Pearson's statistic summed over the strata, which also finds dependence that changes direction between them.
 
-    # Leaving out states below half the root of a stratum's size keeps its expected counts near a quarter or more.
-    first = counts.sum(axis=1)
-    least = np.sqrt(first.sum(axis=0)) / 2
-    counts = counts * (first >= least)[:, None]
-    counts = counts * (counts.sum(axis=0) >= least)
-    counts *= counts.sum(axis=(0, 1)) >= 4  # the fewest for which the variance is defined
-    first, second = counts.sum(axis=1), counts.sum(axis=0)
-    ratios = counts / np.maximum(first[:, None] * second / np.maximum(first.sum(axis=0), 1), _TINY)
-    pearson = (counts * (ratios - 1)).sum(axis=(0, 1))
-    # A few cases in a cell that expects next to none make Pearson's statistic leap, but not the likelihood ratio.
-    likelihood = 2 * (counts * np.log(ratios + (counts == 0))).sum(axis=(0, 1))
-    mean, variance = (moment.sum(axis=-1) + _TINY for moment in pearson_moments(first, second))
-    scale = np.maximum(variance / (2 * mean), 0.25)  # a sum that can hardly vary is no ground for certainty
-    found = chdtrc(mean / scale, np.maximum(np.minimum(pearson, likelihood).sum(axis=-1), 0) / scale)
-    return np.where(mean > 0.5, found, 1.0)
+    It is scaled to be chi-square, with the freedom that is returned beside it.
+    """
+    keep_small()
+    first, second = scratch[0, : counts.shape[1]], scratch[1, : counts.shape[2]]
+    statistic, mean, variance = 0.0, _TINY, _TINY
+    for stratum in range(len(counts)):
+        table = counts[stratum]
+        # Leaving out states below half the root of a stratum's size keeps its expected counts near a quarter or more.
+        least = math.sqrt(_margins(table, 0.0, first, second)) / 2
+        total = _margins(table, least, first, second)
+        if total < 4:  # too few for a variance
+            continue
+        pearson = likelihood = 0.0
+        for i in range(len(first)):
+            for j in range(len(second)):
+                if table[i, j] > 0 and first[i] > 0 and second[j] > 0:
+                    ratio = table[i, j] * total / (first[i] * second[j])
+                    pearson += table[i, j] * (ratio - 1)
+                    likelihood += 2 * table[i, j] * math.log(ratio)
+        # A few cases in a cell that expects next to none make Pearson's statistic leap, but not the likelihood ratio.
+        statistic += min(pearson, likelihood)
+        moments = pearson_moments(first, second, total)
+        mean, variance = mean + moments[0], variance + moments[1]
+    scale = max(variance / (2 * mean), 0.25)  # a sum that can hardly vary is no ground for certainty
+    return max(statistic, 0.0) / scale * (mean > 0.5), mean / scale
 
 
-def pearson_moments(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+@inner
+def pearson_moments(first: Floats, second: Floats, cases: float) -> tuple[float, float]:
     """The mean and variance of Pearson's statistic over all tables with these margins (Haldane's formulas)."""
-    cases = np.maximum(first.sum(axis=0), 4)
+    freedom = evenness = unevenness = 1.0
+    for side in range(2):
+        margin, states, inverses = second if side else first, 0, 0.0
+        for state in range(len(margin)):
+            if margin[state] > 0:
+                states, inverses = states + 1, inverses + 1 / margin[state]
+        uneven = (cases * inverses - states * states) / (cases - 2)
+        freedom *= states - 1
+        evenness *= (states - 1) * (cases - states) / (cases - 1) - uneven
+        unevenness *= uneven
+    variance = 2 * cases / (cases - 3) * evenness + cases * cases / (cases - 1) * unevenness
+    return cases / (cases - 1) * freedom, variance
 
-    def terms(margin: Floats) -> tuple[Floats, Floats, Floats]:
-        seen = margin > 0
-        states = seen.sum(axis=0)
-        unevenness = (cases * (seen / np.maximum(margin, _TINY)).sum(axis=0) - states**2) / (cases - 2)
-        freedom = np.maximum(states - 1, 0)
-        return freedom, freedom * (cases - states) / (cases - 1) - unevenness, unevenness
 
-    freedom, evenness, unevenness = (one * other for one, other in zip(terms(first), terms(second), strict=True))
-    return cases / (cases - 1) * freedom, 2 * cases / (cases - 3) * evenness + cases**2 / (cases - 1) * unevenness
+@inner
+def _margins(table: Floats, least: float, first: Floats, second: Floats) -> float:
+    """And the total, without the rows that have fewer cases than `least`, and then without such columns."""
+    keep_small()
+    rows, columns, total = table.shape[0], table.shape[1], 0.0
+    for i in range(rows):
+        cases = 0.0
+        for j in range(columns):
+            cases += table[i, j]
+        first[i] = cases >= least
+    for j in range(columns):
+        cases = 0.0
+        for i in range(rows):
+            cases += table[i, j] * first[i]
+        second[j] = cases * (cases >= least)
+    for i in range(rows):
+        cases = 0.0
+        for j in range(columns):
+            cases += table[i, j] * (second[j] > 0)
+        first[i] *= cases
+        total += first[i]
+    return total

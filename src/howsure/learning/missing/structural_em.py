@@ -45,6 +45,8 @@ def find_graph_incomplete(data: Dataset, settings: SearchSettings, seed: int) ->
     An arc that is in does vouch for itself in the completions, so the observed cells judge the weak ones at the end.
     """
     require_values(data)
+    if settings.search == "pc":  # each of its tests takes the rows that are whole for it
+        return find_graph(data, settings, seed)
     # In the order of the names, the random completions don't depend on the order of the columns.
     lines, screened = for_search(data.select(sorted(data.variables)), settings)
     rounds = _Rounds(distinct(lines), screened, seed)

@@ -22,6 +22,7 @@ from howsure.learning.structure.options import LearnedGraph, SearchSettings
 from howsure.learning.structure.order_search import search_orders
 from howsure.learning.structure.ordering import best_for_ordering, ordering_passes
 from howsure.learning.structure.parent_sets import check_exact_size, parent_set_scores
+from howsure.learning.structure.pc import pc_arcs
 from howsure.learning.structure.screening import for_search
 from howsure.learning.structure.starts import shaken, within_constraints
 
@@ -32,28 +33,37 @@ _CLIMB_ENTRIES = 8  # for each variable: a climb seldom returns to a family
 
 
 def find_graph(data: Dataset, settings: SearchSettings, seed: int, *, start: Graph | None = None) -> LearnedGraph:
-    """Search complete data, which may have weights. Searches that move arcs begin at `start` if it is given."""
+    """Search complete data, which may have weights; "pc" takes blanks too. Searches that move arcs begin at `start`."""
     names = data.variables
     if len(names) < 2:
         return LearnedGraph((), names, settings)
     if settings.search == "exact":
         check_exact_size(len(names))
     random, clock = generator(seed), Clock(settings.time_limit)
-    data, screened = for_search(data, settings)
-    table = _merged(_shuffled(data, random), settings)
-    wanted = np.zeros((len(names), len(names)), np.bool_)
-    for parent, child in start.arcs if start else ():
-        wanted[table.schema.index(child), table.schema.index(parent)] = True
-    arcs = _search(table, screened, wanted, clock, random)
-    limits = (
+    if settings.search == "pc":
+        arcs, limits = pc_arcs(data, settings, clock, random)
+    else:
+        arcs, limits = _best_scoring(data, settings, start, clock, random), ()
+    limits += (
         f"The graph search stopped at its time limit of {settings.time_limit or 0:g} seconds with the best graph so "
         "far, and another run may give another. Raise time_limit to let it finish.",
     ) * clock.ran_out
     for message in limits:
         warn(message)
-    places = [table.schema.index(name) for name in names]
-    found = np.argwhere(arcs[np.ix_(places, places)]).tolist()
-    return LearnedGraph([(names[parent], names[child]) for child, parent in found], names, settings, limits)
+    return LearnedGraph(sorted(arcs, key=lambda arc: data.schema.index(arc[0])), names, settings, limits)
+
+
+def _best_scoring(
+    data: Dataset, settings: SearchSettings, start: Graph | None, clock: Clock, random: np.random.Generator
+) -> list[tuple[str, str]]:
+    data, screened = for_search(data, settings)
+    table = _merged(_shuffled(data, random), settings)
+    names = table.variables
+    wanted = np.zeros((len(names), len(names)), np.bool_)
+    for parent, child in start.arcs if start else ():
+        wanted[table.schema.index(child), table.schema.index(parent)] = True
+    found = np.argwhere(_search(table, screened, wanted, clock, random)).tolist()
+    return [(names[parent], names[child]) for child, parent in found]
 
 
 def _search(data: Dataset, settings: SearchSettings, wanted: Flags, clock: Clock, random: np.random.Generator) -> Flags:

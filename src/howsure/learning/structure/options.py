@@ -13,7 +13,7 @@ from howsure.graphs.knowledge import Arcs
 from howsure.learning.structure.constraints import check_knowledge
 from howsure.learning.structure.scores import SCORES
 
-SEARCHES = ("auto", "hill-climb", "tabu", "anneal", "ordering", "order-search", "exact")
+SEARCHES = ("auto", "hill-climb", "tabu", "anneal", "ordering", "order-search", "exact", "pc")
 _MOST_RESTARTS = 1_000_000
 
 
@@ -31,6 +31,7 @@ class SearchOptions(TypedDict, total=False):
     ordering: Iterable[str] | None
     restarts: int | None
     time_limit: float | None
+    alpha: float | None
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class SearchSettings:
     ordering: tuple[str, ...] = ()
     restarts: int | None = None
     time_limit: float | None = None
+    alpha: float = 0.05
 
     @classmethod
     def checked(cls, names: Sequence[str], /, **options: Any) -> "SearchSettings":
@@ -61,6 +63,10 @@ class SearchSettings:
             raise HowsureError("The search 'ordering' needs an ordering: every variable, causes first.")
         if settings.restarts and settings.search in ("ordering", "exact"):
             raise HowsureError(f"The search {settings.search!r} finds the best graph at once. Leave restarts out.")
+        if settings.search != "pc" and settings.alpha != cls.alpha:
+            raise HowsureError(f"alpha belongs to the search 'pc', not {settings.search!r}. Leave one out.")
+        if settings.search == "pc" and (settings.score != cls.score or settings.arc_penalty or settings.restarts):
+            raise HowsureError("The search 'pc' takes no score, arc_penalty or restarts. For fewer arcs, lower alpha.")
         check_knowledge(names, settings)
         return settings
 
@@ -126,4 +132,5 @@ _READERS: dict[str, Any] = {
     "ordering": lambda option, value: tuple(map(str, _listed(option, value))),
     "restarts": lambda option, value: checks.whole_number(option, value, 0, _MOST_RESTARTS),
     "time_limit": checks.positive,
+    "alpha": checks.fraction,
 }
