@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from howsure.core.estimate import Estimate
     from howsure.core.graph import Graph
     from howsure.core.ranges import between
+    from howsure.diagnostics.risk_scores import PredictionCheck
+    from howsure.front.adjustment import adjustment_sets
     from howsure.front.arcs import arc_confidence
     from howsure.front.checks import (
         check_agreement,
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from howsure.front.hypotheses import Hypotheses
     from howsure.front.loading import load
     from howsure.front.plots import plot_draws, plot_drivers, plot_intervals, plot_width
+    from howsure.front.predictions import check_predictions, plot_calibration
     from howsure.front.search import description_length, learn_graph, score
     from howsure.front.typed import network
     from howsure.io.tables import read_data
@@ -45,6 +48,7 @@ _HOMES = {
     "core.estimate": ["Estimate"],
     "core.graph": ["Graph"],
     "core.ranges": ["between"],
+    "front.adjustment": ["adjustment_sets"],
     "front.arcs": ["arc_confidence"],
     "front.checks": [
         "check_agreement",
@@ -62,6 +66,8 @@ _HOMES = {
     "front.hypotheses": ["Hypotheses"],
     "front.loading": ["load"],
     "front.plots": ["plot_draws", "plot_drivers", "plot_intervals", "plot_width"],
+    "front.predictions": ["check_predictions", "plot_calibration"],
+    "diagnostics.risk_scores": ["PredictionCheck"],
     "front.search": ["description_length", "learn_graph", "score"],
     "front.typed": ["network"],
     "io.tables": ["read_data"],
@@ -89,13 +95,16 @@ __all__ = [
     "ImpossibleEvidenceError",
     "Mean",
     "Model",
+    "PredictionCheck",
     "TooLargeError",
+    "adjustment_sets",
     "arc_confidence",
     "between",
     "check_agreement",
     "check_coverage",
     "check_gaussian",
     "check_graph",
+    "check_predictions",
     "cross_validate",
     "d_separated",
     "description_length",
@@ -108,6 +117,7 @@ __all__ = [
     "learning_curve",
     "load",
     "network",
+    "plot_calibration",
     "plot_curve",
     "plot_decision",
     "plot_draws",

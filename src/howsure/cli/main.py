@@ -12,6 +12,7 @@ import typer
 
 import howsure as hs
 from howsure.cli import (
+    adjustment,
     arcs,
     asking,
     convert,
@@ -20,6 +21,7 @@ from howsure.cli import (
     fitting,
     forecasting,
     graph_check,
+    predictions,
     report,
     rows,
     studies,
@@ -48,6 +50,8 @@ for command in (
     deciding.why,
     arcs.arcs,
     graph_check.check_graph,
+    adjustment.adjustment_sets,
+    predictions.check_predictions,
     rows.predict,
     rows.sample,
     report.report,

@@ -9,6 +9,7 @@ from howsure.arcs import ArcConfidence
 from howsure.core.errors import HowsureError
 from howsure.core.fit import Fit
 from howsure.core.graph import Graph
+from howsure.diagnostics.risk_scores import PredictionCheck
 from howsure.learning.structure import LearnedGraph
 from howsure.questions.advice import Advice
 from howsure.questions.answers import Answer
@@ -20,6 +21,7 @@ from howsure.report.markup import render
 from howsure.report.picture.scene import outline
 from howsure.report.text.decisions import decision_figures, decision_verdict
 from howsure.report.text.means import mean_figures, mean_remarks
+from howsure.report.text.predictions import check_heading, check_lines
 from howsure.report.text.sentences import advice_verdict, comparison_verdict
 from howsure.report.text.summary import display_sentences
 
@@ -87,6 +89,11 @@ def _arcs(arcs: ArcConfidence) -> str:
     confidence = measured(arcs.graph, unmeasured(arcs.graph).settings, arcs)
     lines = [as_line(share) for share in arcs._shares]
     return _shown("arcs", confidence=confidence, lines=lines, picture=_small(confidence))
+
+
+@as_html.register
+def _predictions(check: PredictionCheck) -> str:
+    return _shown("predictions", heading=check_heading(check), lines=check_lines(check), warnings=check.warnings)
 
 
 def _small(confidence: Confidence) -> Markup | None:

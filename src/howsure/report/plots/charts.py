@@ -9,6 +9,7 @@ import numpy as np
 
 from howsure.core.errors import HowsureError, import_extra
 from howsure.core.estimate import Estimate
+from howsure.diagnostics.risk_scores import PredictionCheck
 from howsure.questions.curve import Curve
 from howsure.report.markup import level_name, percent
 from howsure.report.picture.lettering import wrapped
@@ -136,6 +137,21 @@ def band(ax: Axes | None, found: Curve) -> Axes:
     ax.set_ylabel(label if first.low is None else f"{label}, with its {level_name(first.level)}")
     if not found.is_mean:
         ax.set_ylim(0, min(ax.get_ylim()[1], 1))
+    ax.grid(color=_GREY, alpha=0.25)
+    return ax
+
+
+def calibration(ax: Axes | None, check: PredictionCheck) -> Axes:
+    title = f"Calibration of P({check.event}) on held-out rows"
+    ax, (_, predicted, observed) = _titled(ax, title, height=5), zip(*check._groups, strict=True)
+    top = min(1.05 * max(*predicted, *(rate.high for rate in observed)), 1)
+    ax.plot([0, top], [0, top], "--", color=_GREY, linewidth=1, label="Perfect calibration")
+    ax.vlines(predicted, [rate.low for rate in observed], [rate.high for rate in observed], color=_BLUE, linewidth=2)
+    ax.plot(predicted, [rate.value for rate in observed], "o", color=_BLUE, label="Rows of similar risk")
+    limits = -0.02 * top, 1.02 * top
+    ax.set(xlim=limits, ylim=limits, aspect="equal", xlabel="Mean predicted probability")
+    ax.set_ylabel(f"Share that had the event, with its {level_name(check.auc.level)}")
+    ax.legend(loc="upper left", frameon=False)
     ax.grid(color=_GREY, alpha=0.25)
     return ax
 

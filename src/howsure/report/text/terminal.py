@@ -5,6 +5,7 @@ from typing import Any
 
 from howsure.arcs import ArcConfidence
 from howsure.core.fit import Fit
+from howsure.diagnostics.risk_scores import PredictionCheck
 from howsure.questions.advice import Advice
 from howsure.questions.answers import Answer
 from howsure.questions.comparison import Comparison
@@ -14,6 +15,7 @@ from howsure.report.text.arcs import arcs_text
 from howsure.report.text.decisions import decision_text
 from howsure.report.text.means import means_text
 from howsure.report.text.plain import estimate_table, printable, table
+from howsure.report.text.predictions import check_text
 from howsure.report.text.sentences import advice_verdict, comparison_verdict
 from howsure.report.text.summary import display_sentences
 
@@ -60,6 +62,7 @@ def _advice(advice: Advice) -> str:
 as_text.register(ArcConfidence, arcs_text)
 as_text.register(MeanComparison, means_text)
 as_text.register(Decision, decision_text)
+as_text.register(PredictionCheck, check_text)
 
 
 def _sampled(result: Answer | Comparison) -> str:
