@@ -10,7 +10,7 @@ from benchmarks.harness import publish, results_table
 PARTS = (
     *("real_tables", "effects", "log_loss", "numbers", "surveys", "graph_check"),
     *("pc", "validation"),
-    *("coverage", "averaging", "missing", "advice", "decisions", "over_time"),
+    *("coverage", "averaging", "missing", "advice", "decisions", "plans", "over_time"),
     *("queries", "search", "release", "rows", "streaming", "live", "kernels"),
 )
 

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from howsure.questions.answers import Answer
     from howsure.questions.comparison import Comparison
     from howsure.questions.decisions.choice import Decision
+    from howsure.questions.decisions.planning import Plan
     from howsure.questions.numeric import Mean
 
 # Each name is imported on first use, so that `howsure --help` loads neither numba nor polars.
@@ -78,6 +79,7 @@ _HOMES = {
     "questions.numeric": ["Mean"],
     "questions.comparison": ["Comparison"],
     "questions.decisions.choice": ["Decision"],
+    "questions.decisions.planning": ["Plan"],
 }
 
 __all__ = [
@@ -95,6 +97,7 @@ __all__ = [
     "ImpossibleEvidenceError",
     "Mean",
     "Model",
+    "Plan",
     "PredictionCheck",
     "TooLargeError",
     "adjustment_sets",

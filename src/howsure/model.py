@@ -30,9 +30,10 @@ from howsure.questions import forecast as forecasts
 from howsure.questions.advice import Advice
 from howsure.questions.answers import Answer
 from howsure.questions.comparison import Comparison
-from howsure.questions.decisions import choice, observing, reasons
+from howsure.questions.decisions import choice, observing, planning, reasons, sequence
 from howsure.questions.decisions.choice import Decision
 from howsure.questions.decisions.payoffs import Actions, Payoffs, checked_costs
+from howsure.questions.decisions.planning import Plan
 from howsure.questions.decisions.rankings import Ranking
 from howsure.questions.explanation import Explanation
 from howsure.questions.numeric import Mean
@@ -46,7 +47,7 @@ if TYPE_CHECKING:
     from howsure.rows.prediction import PredictOptions
 
 Found = TypeVar("Found")
-Result = TypeVar("Result", Answer, Comparison, Advice, Estimate, Mean, Decision, Ranking, forecasts.Path)
+Result = TypeVar("Result", Answer, Comparison, Advice, Estimate, Mean, Decision, Plan, Ranking, forecasts.Path)
 Arguments = ParamSpec("Arguments")
 
 
@@ -276,6 +277,29 @@ class Model(Displayed):
         with asking(self._fitted, options, DRAWING) as settings:
             return _warned(choice.decide(self._fit, position, actions, evidence, settings))
 
+    @_at_steps
+    def plan(
+        self,
+        decisions: Mapping[str, Any] | None = None,
+        payoffs: Mapping[str, Any] | None = None,
+        given: Given | None = None,
+        *,
+        do: Given | None = None,
+        order: Sequence[str] | None = None,
+        **options: Unpack[IntervalOptions],
+    ) -> Plan:
+        """The best policy for several decisions in order, its expected payoff, and how sure each step is.
+
+        An influence diagram has its own decisions and payoffs, and needs an `order` only where its arcs leave one
+        open that matters. On any other model, `decisions` maps each variable to set, in order, to those that it
+        knows. `payoffs` maps names to "parents" and a "payoff" for their states, or a variable to its states' payoffs.
+        """
+        evidence = Evidence.checked(self._schema, given, do)
+        diagram = sequence.diagram_of(self._fit, decisions, payoffs)
+        order = diagram.decisions if order is None and decisions is not None else order
+        with asking(self._fitted, options, DRAWING) as settings:
+            return _warned(planning.plan(self._fit, diagram, order, evidence, settings))
+
     def what_next(
         self,
         target: str,
@@ -419,7 +443,7 @@ class Model(Displayed):
         """Write one HTML file that works offline, in which the reader can try what-ifs.
 
         `target` is the outcome, as a name or (name, state): the report leads with what moves it most, and with
-        `payoffs` shows the best action. A question is an Answer, Comparison, Decision, target or (target, given).
+        `payoffs` shows the best action. A question is an Answer, Comparison, Decision, Plan, target or (target, given).
         """
         from howsure.report.page import document
 

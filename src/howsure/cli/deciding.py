@@ -31,6 +31,9 @@ PayoffFlag = Annotated[
 PayoffsFile = Annotated[
     str | None, typer.Option("--payoffs", metavar="FILE.toml", help="All the payoffs, with a table for each action.")
 ]
+RowsFlag = Annotated[
+    list[int] | None, typer.Option(metavar="ROWS", help="Tell what this many more rows are worth. Repeatable.")
+]
 
 
 @interval_flags()
@@ -42,9 +45,7 @@ def decide(
     given: GivenFlag = None,
     soft: SoftFlag = None,
     do: DoFlag = None,
-    value_of_rows: Annotated[
-        list[int] | None, typer.Option(metavar="ROWS", help="Tell what this many more rows are worth. Repeatable.")
-    ] = None,
+    value_of_rows: RowsFlag = None,
     experience: Experience = None,
     as_json: Json = False,
     *,
@@ -75,6 +76,65 @@ def decide(
             "warnings": choice.warnings,
         }
     )
+
+
+@interval_flags()
+def plan(
+    path: ModelPath,
+    decision: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME[=KNOWN,...]", help="A variable to set, and those it knows. Repeat it, in order."),
+    ] = None,
+    payoff: Annotated[
+        list[str] | None, typer.Option(metavar="NAME:STATE=AMOUNT", help="What a variable's state pays. Repeatable.")
+    ] = None,
+    payoffs: Annotated[
+        str | None, typer.Option(metavar="FILE.toml", help="Payoffs that add, each with its parents and payoff.")
+    ] = None,
+    order: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Each decision in turn, if the file leaves that open.")
+    ] = None,
+    given: GivenFlag = None,
+    soft: SoftFlag = None,
+    do: DoFlag = None,
+    value_of_rows: RowsFlag = None,
+    experience: Experience = None,
+    as_json: Json = False,
+    *,
+    interval: Options,
+) -> None:
+    """The best plan for decisions in sequence, its expected payoff, and how sure each step is."""
+    from howsure.report.text.decisions import rows_verdict
+
+    model = hs.load(path, experience=experience)
+    if bare := [text for text in payoff or () if ":" not in text or "=" not in text]:
+        raise HowsureError(f"Write --payoff as NAME:STATE=AMOUNT, as in Healed:yes=100, not {bare[0]!r}.")
+    terms, evidence = payoffs_from(model, "", payoff, payoffs), assignments(model, given, soft)
+    best = model.plan(_decisions(decision), terms, evidence, do=assignments(model, do), order=order or None, **interval)
+    gains = {rows: best.value_of_rows(rows) for rows in value_of_rows or ()}
+    if not as_json:
+        print(best, *(rows_verdict(rows, gain, "plan") for rows, gain in gains.items()), sep="\n")
+        return
+    print_json(
+        {
+            "decisions": best.decisions,
+            "value": estimate_json(best.value),
+            "optimism": best.optimism,
+            "policies": {name: best.policy(name).to_dicts() for name in best.decisions},
+            "value_of_rows": gains,
+            "question": best.question,
+            "level": best.value.level,
+            "method": best.value.method,
+            "warnings": best.warnings,
+        }
+    )
+
+
+def _decisions(flags: Sequence[str] | None) -> dict[str, list[str]] | None:
+    decisions: dict[str, list[str]] = {}
+    for name, _, known in (text.partition("=") for text in flags or ()):
+        decisions.setdefault(name.strip(), []).extend(filter(None, map(str.strip, known.split(","))))
+    return decisions or None
 
 
 @interval_flags()
@@ -137,7 +197,7 @@ def payoffs_from(model: "hs.Model", target: str, flags: Sequence[str] | None, pa
             raise HowsureError(f"Write --payoff as ACTION:STATE=AMOUNT, as in lend:bad=-5, not {text!r}.")
         for own in [state] if colon else model.states[target]:
             if own in payoffs.setdefault(action, {}):
-                raise HowsureError(f"{action!r} has two payoffs for {target}={own}. Keep one.")
+                raise HowsureError(f"{action!r} has two payoffs for {target or action}={own}. Keep one.")
             payoffs[action][own] = amount
     return payoffs or None
 

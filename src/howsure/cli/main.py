@@ -46,6 +46,7 @@ for command in (
     asking.parameters,
     asking.enough,
     deciding.decide,
+    deciding.plan,
     deciding.what_next,
     deciding.why,
     arcs.arcs,

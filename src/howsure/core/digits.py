@@ -5,7 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
 NEAREST, DOWN, UP = ROUND_HALF_EVEN, ROUND_FLOOR, ROUND_CEILING
 _DIGITS = 13  # past these, a float holds rounding error, which must not push an end outward
-_NEGLIGIBLE = 1e-6  # of the value: an end this near to 0 reads better as 0
+_NEGLIGIBLE = 1e-5  # of the value: an end this near to 0 reads better as 0
 _SMALLEST_PLAIN, _LARGEST_PLAIN = 1e-5, 1e15
 
 

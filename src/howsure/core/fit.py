@@ -10,6 +10,7 @@ import numpy as np
 from howsure.core.arrays import Flags, Floats
 from howsure.core.contradiction import Contradiction
 from howsure.core.dataset import Origin
+from howsure.core.diagram import Diagram
 from howsure.core.errors import HowsureError, TooLargeError
 from howsure.core.graph import Graph
 from howsure.core.local import Factor, Local, completed
@@ -205,6 +206,7 @@ class Fit:
     inner: int = 0  # how many of the main member's last variables are parts of gates and noisy-ORs
     steps: Steps | None = None  # of a network over time
     diagram: Graph | None = None  # a given graph with confounded pairs, for which `graph` has further arcs
+    influence: Diagram | None = None  # the decisions and payoffs of an influence diagram
 
     @cached_property
     def layout(self) -> Layout:

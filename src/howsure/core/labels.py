@@ -7,6 +7,9 @@ from decimal import Decimal
 
 import numpy as np
 
+from howsure.core.errors import HowsureError
+from howsure.core.limits import MAX_AMOUNT
+
 # A leading zero, as in "007", marks a code rather than a number.
 _NUMBER = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)")
 _DIGITS = re.compile(r"([0-9]{1,18})")
@@ -31,6 +34,14 @@ def as_number(value: object) -> float | None:
     except ValueError:
         return None
     return number if math.isfinite(number) else None
+
+
+def as_amount(stated: object, what: str) -> float:
+    """A payoff or a cost."""
+    number = as_number(stated)
+    if number is None or abs(number) > MAX_AMOUNT:
+        raise HowsureError(f"{what} must be a plain number, such as -5 or 1200.5, not {stated!r}.")
+    return number
 
 
 def sort_states(states: Iterable[str]) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ MAX_CASES = 10**15  # whole numbers are exact up to here
 MAX_TABLE_CELLS = 2**24
 MAX_NETWORK_CELLS = 2**26
 MAX_INFERENCE_BYTES = 2**30
+MAX_AMOUNT = 1e100  # of a payoff, so that squares stay finite
 MAX_DRAWS = 1_000_000
 MAX_RESULT_CELLS = 2**27
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from howsure.core.arrays import Flags, Floats, Ints
+from howsure.core.diagram import Diagram
 from howsure.core.errors import TooLargeError
 from howsure.core.graph import Graph
 from howsure.core.limits import MAX_NETWORK_CELLS, MAX_TABLE_CELLS
@@ -177,6 +178,7 @@ class Network:
     layout: Layout
     values: Floats
     experience: Floats | None = None
+    influence: Diagram | None = None
 
     @classmethod
     def from_tables(cls, schema: Schema, graph: Graph, tables: Mapping[str, ArrayLike]) -> "Network":

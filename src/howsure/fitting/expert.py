@@ -6,9 +6,10 @@ from itertools import chain, repeat
 import numpy as np
 
 from howsure.core.arrays import Flags
+from howsure.core.diagram import Diagram
 from howsure.core.errors import TooLargeError
 from howsure.core.fit import Fit, Member, Prior
-from howsure.core.network import Network
+from howsure.core.network import Layout, Network
 from howsure.inference.summing import summed_out
 from howsure.learning.local.expert import ExpertTable
 
@@ -23,15 +24,26 @@ def expert_fit(
     layout = network.layout
     inner = len(layout.sizes) - len(rules) if rules else 0
     cases = np.zeros(len(layout.row_sizes)) if network.experience is None else network.experience
-    cases = np.where(cases > 0, cases, experience or 0)
+    decided = decision_rows(layout, network.influence)
+    cases = np.where(cases > 0, cases, experience or 0) * ~decided
     by_variable = np.split(cases, layout.row_offsets[1:-1])
     tables = (
         ExpertTable.of(
-            layout.variables(variable), network.table(variable), own if cases.any() else None, otherwise, rule
+            layout.variables(variable),
+            network.table(variable),
+            own if cases.any() else None,
+            None if decided[layout.row_offsets[variable]] else otherwise,
+            rule,
         )
         for variable, (own, rule) in enumerate(zip(by_variable, chain(rules, repeat("")), strict=False))
     )
-    return Fit(Member(layout, tuple(tables)), Prior("mle") if cases.any() else Prior(), inner=inner)
+    prior = Prior("mle") if cases.any() else Prior()
+    return Fit(Member(layout, tuple(tables)), prior, inner=inner, influence=network.influence)
+
+
+def decision_rows(layout: Layout, diagram: Diagram | None) -> Flags:
+    """The table rows that only stand in for a choice, and so have no experience."""
+    return np.isin(layout.row_variables, [layout.schema.index(name) for name in diagram.decisions] if diagram else [])
 
 
 def is_experts(fit: Fit) -> bool:

@@ -22,6 +22,7 @@ from howsure.core.network import Layout, Network
 from howsure.core.schema import Schema, Variable
 from howsure.core.sharing import nameless
 from howsure.core.steps import Steps, checked_steps
+from howsure.fitting.diagram_file import diagram_document, restored_diagram
 from howsure.fitting.format_1 import migrated
 from howsure.learning.local import stored
 from howsure.learning.local.choice import KINDS
@@ -63,6 +64,7 @@ def write_model(fit: Fit, path: PathLike) -> None:
         "check": fit.check and asdict(fit.check),
         "pools_values": fit.pools_values,
         **({"steps": asdict(fit.steps)} if fit.steps else {}),
+        **({"influence": diagram_document(fit.influence)} if fit.influence else {}),
         "variables": [asdict(variable) for variable in fit.schema],
         "main": member_document(fit.main),
         "pool": [member_document(member) for member in fit.pool],
@@ -234,6 +236,7 @@ def _fit(document: Document, version: int) -> Fit:
         limits=tuple(map(str, document["limits"])),
         contradictions=_contradictions(document.get("contradictions", []), main.layout.graph),
         diagram=_diagram(document.get("diagram"), main.layout.graph),
+        influence=restored_diagram(document.get("influence"), main.layout),
         inner=len(main.locals) - len(schema),
         steps=checked_steps(_record(Steps, document["steps"]), schema) if document.get("steps") else None,
         pools_values=bool(document["pools_values"]),

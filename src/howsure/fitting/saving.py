@@ -34,7 +34,8 @@ def save_fit(fit: Fit, path: PathLike, steps: int | None = None) -> None:
     if is_network_path(path) and fit.steps is not None:
         _save_over_time(fit, fit.steps, path)
     elif is_network_path(path):
-        write_network(replace(full_tables(fit), experience=experience_of(fit)), path, _what_is_lost(fit))
+        network = replace(full_tables(fit), experience=experience_of(fit), influence=fit.influence)
+        write_network(network, path, _what_is_lost(fit))
     else:
         write_model(fit, path)
 

@@ -1,5 +1,7 @@
 """Opening saved models and other programs' networks."""
 
+from dataclasses import replace
+
 from howsure.core import checks
 from howsure.core.errors import HowsureError, warn
 from howsure.core.files import PathLike, as_path, reading
@@ -46,7 +48,7 @@ def load(path: PathLike, *, experience: float | None = None, encoding: str | Non
         raise HowsureError(f"{path} has counts of its own. Leave experience out.")
     if cases is not None:
         rules = [local.rule for local in fit.main.locals[: len(fit.schema)]]
-        fit = shared_as(fit, expert_fit(fit.network, cases, rules=rules))
+        fit = shared_as(fit, expert_fit(replace(fit.network, influence=fit.influence), cases, rules=rules))
     return Model(FitAndRows(fit, None))
 
 

@@ -16,6 +16,7 @@ from howsure.intervals.drivers import Drivers
 from howsure.intervals.methods import METHODS
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import Spread
+from howsure.intervals.undecided import undecided_cautions
 
 FEW_CASES = 20
 _DECIDING_SHARE = 0.5
@@ -83,6 +84,7 @@ def target_cautions(fit: Fit, targets: Sequence[int], evidence: Evidence) -> tup
         + direction_cautions(fit, targets, evidence)
         + graph_cautions(fit, targets, evidence)
         + range_cautions(fit, evidence)
+        + undecided_cautions(fit, targets, evidence)
     )
 
 

@@ -100,8 +100,9 @@ def _within_data(fit: Fit, requests: Sequence[Request], settings: IntervalSettin
     every = [solver for own in solvers for solver in own.values()]
     if any(solver.is_slow for solver in every):
         settings = _for_sampling(fit, settings)
-    if too_wide := next((solver.too_wide for solver in every if solver.too_wide), None):
-        warn(f"{too_wide.shortfall}. This answer comes from Gibbs sampling instead, and has Monte Carlo error.")
+    if (wide := next((solver for solver in every if solver.too_wide), None)) and wide.too_wide:
+        way = "Gibbs" if wide.sampler == "gibbs" else wide.sampler
+        warn(f"{wide.too_wide.shortfall}. This answer comes from {way} sampling instead, and has Monte Carlo error.")
     shapes = [_Shape.of(fit, request) for request in requests]
     for shape in shapes:
         require_room(shape.results, settings.draws if draws and fit.is_uncertain else 1)

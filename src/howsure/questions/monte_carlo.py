@@ -31,7 +31,7 @@ class Sampling:
     r_hat: float | None
 
     def __repr__(self) -> str:
-        name = "Gibbs sampling" if self.sampler == "gibbs" else "Likelihood weighting"
+        name = {"gibbs": "Gibbs sampling", "forward": "Forward sampling"}.get(self.sampler, "Likelihood weighting")
         error = max(
             error for label, error in self.errors.items() if label != "ratio" or "difference" not in self.errors
         )
@@ -83,6 +83,7 @@ class MonteCarlo(NamedTuple):
             return
         other = "likelihood-weighting" if self.sampler == "gibbs" else "gibbs"
         advice = f'Raise samples= (--samples), or try inference="{other}" (--inference {other}).'
+        advice = "Raise samples= (--samples)." if self.sampler == "forward" else advice
         if self.found.r_hats is not None and (r_hat := self.found.r_hats.max()) > BAD_R_HAT:
             yield f"The Gibbs chains disagree (R-hat {r_hat:.3g}), so this answer may be well off. {advice}"
         elif (size := self.found.effective_sizes.min()) < _FEW_EFFECTIVE:

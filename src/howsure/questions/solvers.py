@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from howsure.core.arrays import Floats
+from howsure.core.errors import warn
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Member
 from howsure.core.limits import MAX_INFERENCE_BYTES
@@ -25,6 +26,7 @@ from howsure.inference.plan import TooWideError
 from howsure.inference.sampling.gibbs import Gibbs
 from howsure.inference.sampling.influence import Influence
 from howsure.inference.sampling.problem import Problem, Sampled
+from howsure.inference.sampling.rejection import Rejection, is_gated
 from howsure.inference.sampling.weighting import Run, Weighting
 from howsure.intervals.draws import Batch
 from howsure.intervals.measures import Measure
@@ -167,6 +169,35 @@ class _TableSampler(Solver):
         return self._sampling.estimate_twice(
             values, math.ceil(effort), (*self._own_key, 1 + batch.group, batch.numbers.start)
         )
+
+
+class _Gates(Solver):
+    """Forward sampling, where a network of gates is too wide for exact inference."""
+
+    sampler, is_slow = "forward", True
+
+    @cached_property
+    def _sampling(self) -> Rejection:
+        return Rejection(Problem(self.layout, self.evidence, self.targets), self.member.network.values)
+
+    @cached_property
+    def _own_key(self) -> tuple[int, ...]:
+        return (*self.key, zlib.crc32(repr(self.evidence).encode()))
+
+    @cached_property
+    def _found(self) -> tuple[Sampled, int]:
+        return self._sampling.estimate(self.settings.samples, (*self._own_key, 0))
+
+    def value(self) -> Sampled:
+        return self._found[0]
+
+    def drawn(self, batch: Batch) -> Floats:
+        values, samples = batch.values(self._sampling.problem.tables), self._found[1]
+        self._sampling.require_affordable(2 * batch.lanes * samples, self.settings.samples)
+        return self._sampling.estimate_twice(values, samples, (*self._own_key, 1 + batch.group, batch.numbers.start))
+
+    def log_total(self) -> float:
+        return _Factors(self.member, Request((), self.evidence), self.settings, self.share, self.key).log_total()
 
 
 class _WideMember(_TableSampler):
@@ -325,8 +356,14 @@ def solver_for(
             if inference == "exact":
                 raise
             too_wide = error
+    if too_wide and member.has_zeros and is_gated(member.network):
+        gates = _Gates(*arguments)
+        gates.too_wide = too_wide if request.targets != () else None
+        return gates
     if request.targets == ():
         return _Factors(*arguments)
+    if inference == "gibbs" and member.has_zeros and is_gated(member.network):
+        warn("Gibbs chains can stick on gates without any sign of it. Leave inference out for an answer to trust.")
     sampler = _TableSampler(*arguments)
     sampler.sampler, sampler.too_wide = "gibbs" if inference == "auto" else inference, too_wide
     return sampler

@@ -66,7 +66,7 @@ def _percentage(probability: float, estimate: Estimate, towards: str) -> str:
     """Where the estimate is a rare chance, or nearly certain, each number shows two digits of what is rare."""
     decimals, rare = decimals_for(estimate), min(probability, 1 - probability)
     usual = min(estimate.value, 1 - estimate.value)
-    if usual < _RARE and rare > max(1e-6 * usual, 1e-12 * probability):
+    if usual < _RARE and rare > max(1e-5 * usual, 1e-12 * probability):
         decimals = max(decimals, digits.significant(100 * rare))
     return f"{digits.rounded(100 * probability, decimals, towards, smallest=1e-7)}%"
 

@@ -6,6 +6,7 @@ from itertools import islice
 from markupsafe import Markup
 
 from howsure.arcs import ArcConfidence
+from howsure.core.diagram import Diagram
 from howsure.core.errors import HowsureError
 from howsure.core.fit import Fit
 from howsure.core.graph import Graph
@@ -15,12 +16,14 @@ from howsure.questions.advice import Advice
 from howsure.questions.answers import Answer
 from howsure.questions.comparison import Comparison
 from howsure.questions.decisions.choice import Decision
+from howsure.questions.decisions.planning import Plan
 from howsure.questions.numeric import Mean, MeanComparison
 from howsure.report.confidence import Confidence, as_line, measured, search_settings, unmeasured
 from howsure.report.markup import render
 from howsure.report.picture.scene import outline
 from howsure.report.text.decisions import decision_figures, decision_verdict
 from howsure.report.text.means import mean_figures, mean_remarks
+from howsure.report.text.plans import plan_rules, plan_verdict
 from howsure.report.text.predictions import check_heading, check_lines
 from howsure.report.text.sentences import advice_verdict, comparison_verdict
 from howsure.report.text.summary import display_sentences
@@ -42,7 +45,7 @@ def _fit(fit: Fit) -> str:
         sentences=display_sentences(fit),
         warnings=fit.warnings,
         network=network,
-        picture=_small(unmeasured(network.graph, search_settings(fit))),
+        picture=_small(unmeasured(network.graph, search_settings(fit)), fit.influence),
     )
 
 
@@ -80,6 +83,11 @@ def _decision(decision: Decision) -> str:
 
 
 @as_html.register
+def _plan(plan: Plan) -> str:
+    return _shown("plan", plan=plan, found=plan_rules(plan), verdict=plan_verdict(plan))
+
+
+@as_html.register
 def _advice(advice: Advice) -> str:
     return _shown("advice", advice=advice, verdict=advice_verdict(advice))
 
@@ -96,13 +104,13 @@ def _predictions(check: PredictionCheck) -> str:
     return _shown("predictions", heading=check_heading(check), lines=check_lines(check), warnings=check.warnings)
 
 
-def _small(confidence: Confidence) -> Markup | None:
+def _small(confidence: Confidence, diagram: Diagram | None = None) -> Markup | None:
     """An outline, where the extra is installed and it would be quick and legible."""
     graph = confidence.graph
     if not 0 < len(graph.variables) <= _MOST_BOXES or len(graph.arcs) > 2 * _MOST_BOXES:
         return None
     try:
-        return Markup(outline(confidence))
+        return Markup(outline(confidence, diagram))
     except HowsureError:
         return None
 

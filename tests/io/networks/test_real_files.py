@@ -61,7 +61,6 @@ def test_small_cases(name, wanted):
         ("small/missing_row.bif", r"missing_row.bif, line 18, variable 'C': .*'a1'.*'b1'.* is missing"),
         ("small/cyclic.bif", r"cyclic.bif, line 12, variable 'A': .* A -> B -> C -> A"),
         ("dsc/lagt_BN15a.dsc", r"lagt_BN15a.dsc, line 500, variable 'vars': .* given twice"),
-        ("dne/rnetica_functable_decision.dne", r"'Test' \(decision\), 'Instruction' .* 'TestCost' \(utility\)"),
     ],
 )
 def test_refusals(name, message):

@@ -78,7 +78,7 @@ def test_ranges_may_be_written_in_many_ways(text):
 
 
 def test_a_range_that_no_beta_matches_is_told():
-    with pytest.warns(hs.HowsureWarning, match="P.A.: the range .* too lopsided"):
+    with pytest.warns(hs.HowsureWarning, match="P.A.: 0.5 can't be the mean .* taken as 0.763"):
         read_specification({"A": "50%, between 49% and 95%"})
 
 

@@ -11,6 +11,7 @@ from howsure.core.graph import Graph
 from howsure.core.limits import MAX_NETWORK_CELLS, MAX_STATES, MAX_TABLE_CELLS, MAX_VARIABLES
 from howsure.core.network import Layout, Network
 from howsure.core.schema import Schema, repeated
+from howsure.io.networks.diagrams import DECISION, PAYOFF_STATES, UTILITY, taken_apart
 from howsure.io.networks.levels import interval_variable
 from howsure.io.networks.notes import restore
 from howsure.io.networks.source import Source, quoted
@@ -29,6 +30,7 @@ class Builder:
         self.source = source
         self.nodes: dict[str, Node] = {}
         self.remarks: list[str] = []  # warnings about the tables, given once the network is known to be sound
+        self.kinds: dict[str, str] = {}  # of the nodes that are decisions or payoffs
         self._tables: dict[str, FileTable] = {}
         self._refused: list[tuple[str, str, int]] = []
         self._states = 0
@@ -47,9 +49,16 @@ class Builder:
         return [str(state) for state in range(count)]
 
     def declare(
-        self, key: str, states: Sequence[str], at: int, *, levels: Sequence[float] = (), note: str = ""
+        self, key: str, states: Sequence[str], at: int, *, levels: Sequence[float] = (), note: str = "", kind: str = ""
     ) -> None:
-        """`levels` are the bounds of the states, if those are intervals."""
+        """`levels` are the bounds of the states, if those are intervals.
+
+        Of the other `kind`s, a decision's table needs only its parents, and a utility's takes `set_amounts`.
+        """
+        if kind:
+            self.kinds[key] = kind
+        if kind == UTILITY:
+            states, levels = PAYOFF_STATES, ()
         if not key or "" in states:
             raise self.source.error(at, "a variable or state has no name. Give it one.", key)
         if key in self.nodes:
@@ -85,6 +94,12 @@ class Builder:
         for member in (key, *parents):
             if member not in self.nodes:
                 raise self.source.error(at, str(unknown_name("declared variable", member[:200], self.nodes)), key)
+        if paid := [parent for parent in parents if self.kinds.get(parent) == UTILITY]:
+            raise self.source.error(
+                at, f"its parent {listing(paid)} is a utility. Remove that arc: utilities add.", key
+            )
+        if self.kinds.get(key) == DECISION and key in self._tables and self._told(key) == list(parents):
+            return self._tables[key]  # a decision has only arcs, and to repeat those says nothing new
         if key in self._tables:
             raise self.source.error(at, "it has a second table. Give each variable one.", key)
         if twice := repeated(parents):
@@ -104,9 +119,10 @@ class Builder:
         return self._tables[key]
 
     def network(self) -> Network:
+        layout = Layout(*self._whole_structure(needs_tables=True))
         tables = [self._table_of(node) for node in self._nodes_in_order()]
-        layout = Layout(*self.structure())
-        if rough := [table.node.key for table in tables if table.rescale() > _UNREMARKABLE_ROUNDING]:
+        chances = [table for table in tables if table.node.key not in self.kinds]
+        if rough := [table.node.key for table in chances if table.rescale() > _UNREMARKABLE_ROUNDING]:
             warn(f"In {self.source.path}, rows of {listing(rough)} only roughly sum to 1, and were rescaled.")
         for remark in self.remarks:
             warn(remark)
@@ -116,9 +132,22 @@ class Builder:
             experience = np.concatenate(
                 [np.zeros(table.rows) if table.experience is None else table.experience for table in tables]
             )
-        return Network(layout, values, experience)
+        kinds = {self.nodes[key].variable.name: kind for key, kind in self.kinds.items()}
+        return taken_apart(Network(layout, values, experience), kinds) if kinds else Network(layout, values, experience)
 
     def structure(self) -> tuple[Schema, Graph]:
+        """Without payoffs. A decision is a variable, whose parents are what it is told."""
+        schema, graph = self._whole_structure(needs_tables=False)
+        paid = {self.nodes[key].variable.name for key, kind in self.kinds.items() if kind == UTILITY}
+        schema = Schema(tuple(variable for variable in schema if variable.name not in paid))
+        return schema, Graph([arc for arc in graph.arcs if arc[1] not in paid], schema.names)
+
+    def _whole_structure(self, needs_tables: bool) -> tuple[Schema, Graph]:
+        for node in self._nodes_in_order():
+            if self.kinds.get(node.key) == DECISION and node.key not in self._tables:
+                self.table(node.key, [], node.at)
+            elif needs_tables:
+                self._table_of(node)
         schema = self._schema(self._nodes_in_order())
         self._check_acyclic()
         if silent := [key for key in self.nodes if key not in self._tables]:
@@ -127,6 +156,9 @@ class Builder:
         arcs = [(parent.variable.name, table.node.variable.name) for table in tables for parent in table.parents]
         return schema, Graph(arcs, schema.names)
 
+    def _told(self, key: str) -> list[str]:
+        return [parent.key for parent in self._tables[key].parents]
+
     def _table_of(self, node: Node) -> FileTable:
         if node.key not in self._tables:
             raise self.source.error(node.at, NO_TABLE, node.key)
@@ -134,7 +166,7 @@ class Builder:
 
     def _nodes_in_order(self) -> list[Node]:
         self._check_none_refused()
-        if not self.nodes:
+        if all(self.kinds.get(key) == UTILITY for key in self.nodes):
             raise self.source.error(0, "the file declares no variables. Check that it is a network in this format.")
         return sorted(self.nodes.values(), key=lambda node: math.inf if node.position is None else node.position)
 

@@ -110,6 +110,8 @@ def write_network(network: Network, path: PathLike, remark: str = "", lines: Ite
     if chosen is None or chosen.write is None:
         writable = ", ".join(extension for extension, other in _FORMATS.items() if other.write)
         raise HowsureError(f"The extension of {path} names no network format that can be written. Use {writable}.")
+    if network.influence is not None and chosen.name not in ("XMLBIF", "Hugin", "XDSL"):
+        raise HowsureError(f"{chosen.name} holds no decisions or payoffs. Save as .xdsl, .net, .xml or .howsure.")
     content, lines = bytearray(), lines or chosen.write(network)
     comment = [chosen.comment.format(f"Written by howsure. This file {remark}")] if remark and chosen.comment else []
     for line in chain([next(lines)], comment, lines):

@@ -10,6 +10,7 @@ import numpy as np
 from howsure.core.errors import listing
 from howsure.core.network import Network
 from howsure.io.networks.builder import Builder
+from howsure.io.networks.diagrams import DECISION, UTILITY
 from howsure.io.networks.levels import interval_names, named_or, parse_levels, value_names
 from howsure.io.networks.naming import Spelling, is_identifier
 from howsure.io.networks.notes import NOTE_FIELD
@@ -47,6 +48,10 @@ def read(file: File) -> Builder:
     else:
         potentials = _read_declarations(scanner, builder, end="")
     tables = [(_table(builder, potential), potential.fields) for potential in potentials]
+    for table, fields in tables:
+        if file.tables and builder.kinds.get(table.node.key) == UTILITY:
+            _fill_amounts(scanner, table, fields)
+    tables = [(table, fields) for table, fields in tables if table.node.key not in builder.kinds]
     if unfilled := [table.node.key for table, fields in tables if file.tables and _fill(scanner, table, fields)]:
         builder.remarks.append(
             f"In {file.path}, rows of {listing(unfilled)} are all ones, as Hugin starts them. They were made uniform."
@@ -66,6 +71,10 @@ def _read_declarations(scanner: Scanner, builder: Builder, end: str) -> list[_Po
         elif scanner.accept("potential"):
             potentials.append(_read_potential(scanner))
             builder.check_variable_count(len(potentials), at)
+        elif scanner.token in (DECISION, UTILITY):
+            kind = scanner.take()
+            scanner.accept("node")
+            _read_node(scanner, builder, kind)
         elif scanner.token in _OTHER_KINDS:
             kind = scanner.take()
             scanner.accept("node")
@@ -82,7 +91,7 @@ def _read_declarations(scanner: Scanner, builder: Builder, end: str) -> list[_Po
     return potentials
 
 
-def _read_node(scanner: Scanner, builder: Builder) -> None:
+def _read_node(scanner: Scanner, builder: Builder, kind: str = "") -> None:
     at = scanner.at
     key = scanner.variable = scanner.name()
     fields = scanner.fields()
@@ -100,7 +109,8 @@ def _read_node(scanner: Scanner, builder: Builder) -> None:
     if states and len(states) != len(fallbacks):
         raise scanner.source.error(at, f"it lists {len(states):,} states but has values for {len(fallbacks):,}.", key)
     note = "".join(_read_list(scanner, fields, NOTE_FIELD))
-    builder.declare(key, named_or(states, fallbacks), at, levels=levels if subtype == ["interval"] else (), note=note)
+    bounds = levels if subtype == ["interval"] else ()
+    builder.declare(key, named_or(states, fallbacks), at, levels=bounds, note=note, kind=kind)
     scanner.move_to(end)
 
 
@@ -154,6 +164,14 @@ def _fill(scanner: Scanner, table: FileTable, fields: dict[str, int]) -> bool:
     return bool(unfilled.any())
 
 
+def _fill_amounts(scanner: Scanner, table: FileTable, fields: dict[str, int]) -> None:
+    scanner.variable = table.node.key
+    if "data" not in fields:
+        raise table.error(table.at, "it has no table of utilities. In Hugin, compile the network and save it again.")
+    scanner.move_to(fields["data"])
+    table.set_amounts(scanner.nested_numbers(), fields["data"])
+
+
 def _keeps_variable(name: str) -> bool:
     return is_identifier(name) and name not in _KEYWORDS and not name.endswith("node")
 
@@ -168,10 +186,11 @@ def write(network: Network) -> Iterator[str]:
     bottom = max(node.corner[1] for node in nodes)
     yield f"net\n{{\n  node_size = ({NODE_WIDTH} {NODE_HEIGHT});\n}}"
     for node in nodes:
-        yield f"\nnode {node.key}\n{{"
+        yield f"\n{node.kind or 'node'} {node.key}\n{{"
         yield f"  label = {_string(_plain(node.label))};"
         yield f"  position = ({node.corner[0]} {bottom - node.corner[1]});"  # Hugin's y runs upwards.
-        yield f"  states = ({' '.join(map(_string, node.states))});"
+        if node.kind != UTILITY:
+            yield f"  states = ({' '.join(map(_string, node.states))});"
         if node.note:
             yield f"  {NOTE_FIELD} = {_string(node.note)};"
         yield "}"
@@ -179,7 +198,9 @@ def write(network: Network) -> Iterator[str]:
         shape = [sizes[parent] for parent in node.parents]
         given = f" | {' '.join(node.parents)}" if node.parents else ""
         yield f"\npotential ({node.key}{given})\n{{"
-        yield f"  data = {_nested((f'({row})' for row in node.rows()), shape)};"
+        if node.kind != DECISION:
+            rows = node.rows() if node.kind and shape else (f"({row})" for row in node.rows())
+            yield f"  data = {_nested(rows, shape)};"
         if node.experience is not None and np.any(node.experience):
             yield f"  experience = {_nested(map(repr, node.experience.tolist()), shape)};"
         yield "}"

@@ -11,13 +11,14 @@ from howsure.core.labels import as_number
 from howsure.core.levels import interval_holding
 from howsure.core.limits import MAX_STATES
 from howsure.io.networks.builder import NO_TABLE, Builder
+from howsure.io.networks.diagrams import UTILITY
 from howsure.io.networks.levels import interval_names, named_or, parse_levels, value_names
 from howsure.io.networks.scanner import Scanner, as_index
 from howsure.io.networks.source import File, quoted
 from howsure.io.networks.table import FileTable, first_fault
 
 _CONSTANT_KINDS = ("CONSTANT", "ASSUME")
-_OTHER_KINDS = ("DECISION", "UTILITY", "DISCONNECTED", "ADVERSARY")
+_OTHER_KINDS = ("DISCONNECTED", "ADVERSARY")
 _IMPOSSIBLE = "@imposs"
 _UNDEFINED = ("@undef", "*")
 _USED_FIELDS = frozenset(
@@ -87,6 +88,10 @@ def read(file: File) -> Builder:
     for block in blocks:
         _declare(builder, block)
     tables = [(block, builder.table(block.key, block.names("parents"), block.at)) for block in blocks]
+    for block, table in tables:
+        if file.tables and builder.kinds.get(block.key) == UTILITY:
+            _fill_amounts(block, table)
+    tables = [(block, table) for block, table in tables if block.key not in builder.kinds]
     impossible = [block.key for block, table in tables if file.tables and _fill(block, table)]
     warn = builder.remarks.append
     if constants:
@@ -156,9 +161,9 @@ def _read_block(scanner: Scanner, classes: dict[str, dict[str, int]], *, paramet
 def _declare(builder: Builder, block: _Block) -> None:
     kind, levels = block.word("kind", "CONSTANT" if block.parameter else "NATURE"), block.levels()
     names = block.names("states")
-    if kind != "NATURE":
+    if kind not in ("NATURE", "DECISION", "UTILITY"):
         builder.refuse(block.key, kind.lower() if kind in _OTHER_KINDS + _CONSTANT_KINDS else quoted(kind), block.at)
-    elif block.continuous and len(levels) < 2:
+    elif block.continuous and len(levels) < 2 and kind != "UTILITY":
         builder.refuse(block.key, "continuous", block.at)
     elif block.delayed:
         builder.refuse(block.key, "temporal", block.at)
@@ -172,7 +177,8 @@ def _declare(builder: Builder, block: _Block) -> None:
             message = f"it names {len(names):,} states but declares {len(fallbacks):,}. Make the two agree."
             raise builder.source.error(block.at, message, block.key)
         bounds = levels if block.continuous else ()
-        builder.declare(block.key, named_or(names, named_or(titles, fallbacks)), block.at, levels=bounds)
+        states = named_or(names, named_or(titles, fallbacks))
+        builder.declare(block.key, states, block.at, levels=bounds, kind="" if kind == "NATURE" else kind.lower())
 
 
 def _fill(block: _Block, table: FileTable) -> bool:
@@ -194,6 +200,12 @@ def _fill(block: _Block, table: FileTable) -> bool:
             scanner.check_length(len(cases))
         table.set_experience(cases, block.fields["numcases"])
     return impossible
+
+
+def _fill_amounts(block: _Block, table: FileTable) -> None:
+    if "functable" not in block.fields:
+        raise table.error(block.at, "it has no table of utilities. In Netica, fill it in, or use Equation to Table.")
+    table.set_amounts(block.open("functable").nested_numbers(), block.fields["functable"])
 
 
 def _read_probabilities(block: _Block, table: FileTable) -> bool:

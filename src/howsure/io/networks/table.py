@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from howsure.core.arrays import Floats
 from howsure.core.errors import HowsureError, unknown_name
+from howsure.core.limits import MAX_AMOUNT
 from howsure.core.schema import Variable
 from howsure.io.networks.source import Source
 
@@ -83,6 +84,14 @@ class FileTable:
         self.values[:] = flat.reshape(self.states, -1).T if child_slowest else flat.reshape(-1, self.states)
         self._row_places[:] = at
         self._numbers_per_row = 1 if child_slowest else self.states - left_out
+
+    def set_amounts(self, amounts: ArrayLike, at: int) -> None:
+        """A payoff's, one for each row."""
+        flat = np.ravel(amounts)
+        self.check_count(flat.size, self.rows, at, "utilities")
+        if not (np.abs(flat) <= MAX_AMOUNT).all():
+            raise self.error(at, f"a utility is past {MAX_AMOUNT:g} in size. Correct it.")
+        self.values[:, 0] = flat
 
     def set_outcomes(self, states: Sequence[int], at: int) -> None:
         """Make the variable a function of its parents, given its state in each row."""

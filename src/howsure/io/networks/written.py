@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from howsure.core.arrays import Floats
 from howsure.core.network import Layout, Network
+from howsure.io.networks.diagrams import put_together
 from howsure.io.networks.naming import Spelling
 from howsure.io.networks.notes import make_note
 
@@ -25,12 +26,14 @@ class Written:
     corner: tuple[int, int]
     table: Floats
     experience: Floats | None
+    kind: str = ""  # DECISION or UTILITY, where it is no chance
 
     def rows(self, separator: str = " ") -> Iterator[str]:
         return (separator.join(map(repr, row.tolist())) for row in self.table)
 
 
 def written(network: Network, spelling: Spelling, *, parents_first: bool = False) -> list[Written]:
+    network, kinds = put_together(network)
     layout = network.layout
     keys = spelling.variables(network.schema.names)
     corners = _corners(layout)
@@ -52,6 +55,7 @@ def written(network: Network, spelling: Spelling, *, parents_first: bool = False
                 corner=corners[index],
                 table=network.table(index),
                 experience=None if network.experience is None else network.experience[rows],
+                kind=kinds.get(variable.name, ""),
             )
         )
     return nodes

@@ -13,6 +13,7 @@ from howsure.core.errors import listing
 from howsure.core.limits import MAX_STATES, MAX_VARIABLES
 from howsure.core.network import Network
 from howsure.io.networks.builder import Builder
+from howsure.io.networks.diagrams import DECISION, UTILITY
 from howsure.io.networks.elements import Document, Element, parse_xml
 from howsure.io.networks.levels import interval_names, named_or, parse_levels, value_names
 from howsure.io.networks.naming import Spelling, is_identifier
@@ -20,9 +21,10 @@ from howsure.io.networks.notes import NOTE_FIELD
 from howsure.io.networks.source import File
 from howsure.io.networks.table import FileTable, first_fault
 from howsure.io.networks.written import NODE_HEIGHT, NODE_WIDTH, Written, written
+from howsure.io.networks.xdsl_payoffs import payoff_weights
 
 _TABLE_TAGS = ("cpt", "deterministic", "noisymax")
-_OTHER_KINDS = {"mau": "utility", "equation": "continuous", "noisyadder": "noisy-adder"}
+_OTHER_KINDS = {"equation": "continuous", "noisyadder": "noisy-adder"}
 # GeNIe refuses a node with one state, so such a node is written with this one too, at probability 0.
 _FILLER = "howsure_filler"
 
@@ -37,20 +39,24 @@ def read_document(document: Document, file: File) -> Builder:
     temporal = {_id(node) for dynamic in document.root.all("dynamic") for node in dynamic.children}
     padded = _padded(document, nodes)
     for node in nodes:
-        if node.tag not in _TABLE_TAGS:
+        if node.tag not in (*_TABLE_TAGS, DECISION, UTILITY, "mau"):
             builder.refuse(_id(node), _OTHER_KINDS.get(node.tag, node.tag[:40]), node.at)
         elif _id(node) in temporal:
             builder.refuse(_id(node), "temporal", node.at)
-        else:
+        elif node.tag != "mau":
             note = next((item.text for item in node.all("property") if _id(item) == NOTE_FIELD), "")
             states = _states(document, node)
-            builder.declare(_id(node), states[:1] if _id(node) in padded else states, node.at, note=note)
-    at_risk = []
-    for node in nodes:
+            kind = "" if node.tag in _TABLE_TAGS else node.tag
+            builder.declare(_id(node), states[:1] if _id(node) in padded else states, node.at, note=note, kind=kind)
+    at_risk, weights = [], payoff_weights(document, nodes)
+    for node in (node for node in nodes if node.tag != "mau"):
         table = builder.table(_id(node), _words(document.optional(node, "parents", _id(node)), MAX_VARIABLES), node.at)
-        if file.tables:
+        if file.tables and node.tag == UTILITY:
+            amounts = document.one(node, "utilities", _id(node))
+            table.set_amounts(weights[_id(node)] * _unpadded(document, table, amounts, padded), amounts.at)
+        elif file.tables and node.tag != DECISION:
             _read_table(document, table, node, padded)
-        if len(table.parents) > 1:
+        if len(table.parents) > 1 and node.tag != DECISION:
             at_risk.append(_id(node))
     if at_risk and _is_from_agrum(document):
         builder.remarks.append(
@@ -62,7 +68,7 @@ def read_document(document: Document, file: File) -> Builder:
 
 def _padded(document: Document, nodes: list[Element]) -> set[str]:
     """The nodes whose second state is the filler, unless somebody has since put it to use."""
-    if any(node.tag != "cpt" for node in nodes):
+    if any(node.tag not in ("cpt", DECISION, UTILITY) for node in nodes):
         return set()
     return {
         _id(node)
@@ -96,16 +102,20 @@ def _read_table(document: Document, table: FileTable, node: Element, padded: set
     key = _id(node)
     if node.tag == "cpt":
         values = document.one(node, "probabilities", key)
-        numbers, family = document.numbers(values, key), (*table.parents, table.node)
-        shape = [len(member.states) + (member.key in padded) for member in family]
-        table.check_count(len(numbers), math.prod(shape), values.at)
-        table.set_all(np.reshape(numbers, shape)[tuple(slice(len(member.states)) for member in family)], values.at)
+        table.set_all(_unpadded(document, table, values, padded), values.at)
     elif node.tag == "deterministic":
         results = document.one(node, "resultingstates", key)
         states = [table.state_of(table.node, state, results.at) for state in _words(results, table.rows)]
         table.set_outcomes(states, results.at)
     else:
         table.set_all(_noisy_max(*_read_causes(document, table, node)), node.at)
+
+
+def _unpadded(document: Document, table: FileTable, values: Element, padded: set[str]) -> Floats:
+    numbers, family = document.numbers(values, table.node.key), (*table.parents, table.node)
+    shape = [len(member.states) + (member.key in padded) for member in family]
+    table.check_count(len(numbers), math.prod(shape), values.at, values.tag)
+    return np.reshape(numbers, shape)[tuple(slice(len(member.states)) for member in family)]
 
 
 def _read_causes(document: Document, table: FileTable, node: Element) -> tuple[list[Floats], Floats]:
@@ -156,7 +166,7 @@ def _with_two_states(node: Written, parent_sizes: list[int]) -> Written:
     table = node.table.reshape(*parent_sizes, -1)
     table = np.broadcast_to(table, (*(max(size, 2) for size in parent_sizes), len(node.states)))
     table = table.reshape(-1, len(node.states))
-    if len(node.states) > 1:
+    if len(node.states) > 1 or node.kind:
         return replace(node, table=table)
     return replace(node, states=[*node.states, _FILLER], table=np.pad(table, ((0, 0), (0, 1))))
 
@@ -167,14 +177,16 @@ def write(network: Network) -> Iterator[str]:
     nodes = [_with_two_states(node, [sizes[parent] for parent in node.parents]) for node in nodes]
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<smile version="1.0" id="unknown" numsamples="10000">\n  <nodes>'
     for node in nodes:
-        yield f'    <cpt id="{node.key}">'
-        yield from (f'      <state id="{state}" />' for state in node.states)
+        tag, numbers = node.kind or "cpt", "utilities" if node.kind else "probabilities"
+        yield f'    <{tag} id="{node.key}">'
+        yield from (f'      <state id="{state}" />' for state in node.states if node.kind != UTILITY)
         if node.parents:
             yield f"      <parents>{' '.join(node.parents)}</parents>"
-        yield f"      <probabilities>{' '.join(node.rows())}</probabilities>"
+        if node.kind != DECISION:
+            yield f"      <{numbers}>{' '.join(node.rows())}</{numbers}>"
         if node.note:
             yield f'      <property id="{NOTE_FIELD}">{node.note}</property>'
-        yield "    </cpt>"
+        yield f"    </{tag}>"
     yield '  </nodes>\n  <extensions>\n    <genie version="1.0" app="howsure" name="unknown">'
     for node in nodes:
         left, top = node.corner

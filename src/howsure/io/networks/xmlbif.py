@@ -5,6 +5,7 @@ from html import escape
 
 from howsure.core.network import Network
 from howsure.io.networks.builder import Builder
+from howsure.io.networks.diagrams import DECISION, UTILITY
 from howsure.io.networks.elements import Document, Element, parse_xml
 from howsure.io.networks.naming import Spelling
 from howsure.io.networks.notes import NOTE_FIELD
@@ -13,7 +14,6 @@ from howsure.io.networks.table import FileTable
 from howsure.io.networks.written import written
 
 _CHANCE_KINDS = ("nature", "chance", "discrete")
-_OTHER_KINDS = ("decision", "utility", "continuous")
 
 
 def read(file: File) -> Builder:
@@ -24,20 +24,26 @@ def read(file: File) -> Builder:
     for definition in network.all("definition", "probability"):
         key = document.one(definition, "for").text
         table = builder.table(key, [parent.text for parent in definition.all("given")], definition.at)
-        if file.tables:
+        if file.tables and builder.kinds.get(key) == UTILITY:
+            amounts = document.one(definition, "table", key)
+            table.set_amounts(document.numbers(amounts, key), amounts.at)
+        elif file.tables and key not in builder.kinds:
             _read_table(document, table, definition)
     return builder
 
 
 def _read_variable(document: Document, builder: Builder, variable: Element) -> None:
     key = document.one(variable, "name").text
-    for kind in (variable.attributes.get("type", "nature"), *(element.text for element in variable.all("type"))):
-        if kind.lower() not in _CHANCE_KINDS:
-            builder.refuse(key, kind.lower() if kind.lower() in _OTHER_KINDS else quoted(kind), variable.at)
-            return
+    kinds = [variable.attributes.get("type", "nature"), *(element.text for element in variable.all("type"))]
+    kind = next((kind for kind in kinds if kind.lower() not in _CHANCE_KINDS), "")
+    if kind.lower() not in ("", DECISION, UTILITY):
+        builder.refuse(key, "continuous" if kind.lower() == "continuous" else quoted(kind), variable.at)
+        return
     properties = (element.text.partition("=") for element in variable.all("property"))
     note = next((value.strip() for name, _, value in properties if name.strip() == NOTE_FIELD), "")
-    builder.declare(key, [state.text for state in variable.all("outcome", "value")], variable.at, note=note)
+    builder.declare(
+        key, [state.text for state in variable.all("outcome", "value")], variable.at, note=note, kind=kind.lower()
+    )
 
 
 def _read_table(document: Document, table: FileTable, definition: Element) -> None:
@@ -62,7 +68,7 @@ def write(network: Network) -> Iterator[str]:
     nodes = written(network, Spelling(_survives_xml, _survives_xml))
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<BIF VERSION="0.3">\n<NETWORK>\n<NAME>unknown</NAME>'
     for node in nodes:
-        yield '<VARIABLE TYPE="nature">'
+        yield f'<VARIABLE TYPE="{node.kind or "nature"}">'
         yield _element("NAME", node.key)
         yield from (_element("OUTCOME", state) for state in node.states)
         yield _element("PROPERTY", f"position = {node.corner}")
@@ -73,9 +79,9 @@ def write(network: Network) -> Iterator[str]:
         yield "<DEFINITION>"
         yield _element("FOR", node.key)
         yield from (_element("GIVEN", parent) for parent in node.parents)
-        yield "  <TABLE>"
-        yield from (f"    {row}" for row in node.rows())
-        yield "  </TABLE>\n</DEFINITION>"
+        if node.kind != DECISION:
+            yield from ("  <TABLE>", *(f"    {row}" for row in node.rows()), "  </TABLE>")
+        yield "</DEFINITION>"
     yield "</NETWORK>\n</BIF>"
 
 

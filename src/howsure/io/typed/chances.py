@@ -6,25 +6,24 @@ from decimal import Decimal
 from numbers import Real
 from typing import NamedTuple
 
-import numpy as np
-
 from howsure.core import checks
+from howsure.core.digits import rounded, significant
 from howsure.core.errors import HowsureError, warn
 from howsure.core.limits import MAX_CASES
+from howsure.io.typed.ranges import beta_for
 
 FIELDS = ("value", "low", "high", "experience")
 _NUMBER = r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,3})?)\s*(%?)"
 _RANGE = rf"[\s,;(]+(?:between|from)?\s*{_NUMBER}\s*(?:and|to|-|–)\s*{_NUMBER}\s*\)?"
 _STATED = re.compile(rf"{_NUMBER}(?:{_RANGE})?", re.IGNORECASE)
 _LONGEST_TEXT = 200
-_TAILS = np.array([[0.025], [0.975]])
-_TRIED = np.geomspace(0.1, MAX_CASES, 370)  # 10% apart; a second pass then looks between the best's neighbours
-_MUCH_NARROWER = 0.25  # of the range's width
+_NOTABLE = 0.001  # of a chance
 
 
 class Chance(NamedTuple):
     value: float
     experience: float | None = None
+    mean: float | None = None  # where a range has moved it from the value
 
 
 def read_chance(stated: object, where: str) -> Chance:
@@ -41,7 +40,7 @@ def read_chance(stated: object, where: str) -> Chance:
         numbers = _numbers(stated, where)
     if outside := [number for number in numbers if not 0 <= number <= 1]:
         raise HowsureError(f'{where}: {outside[0]:g} is no probability. Write one from 0 to 1, or as in "25%".')
-    return Chance(numbers[0], experience if len(numbers) == 1 else _worth(numbers[0], numbers[1], numbers[2], where))
+    return Chance(numbers[0], experience) if len(numbers) == 1 else _ranged(numbers[0], numbers[1], numbers[2], where)
 
 
 def read_experience(stated: object, where: str) -> float | None:
@@ -64,26 +63,20 @@ def _numbers(stated: object, where: str) -> list[float]:
     return [float(Decimal(own) / (100 if sign else 1)) for own, sign in zip(digits, signs, strict=True) if own]
 
 
-def _worth(value: float, low: float, high: float, where: str) -> float:
-    """The weight of the Beta with this mean whose 95% interval is nearest to the range.
-
-    Ends are compared as arcsines of their roots, on which scale a Beta is equally wide wherever it lies.
-    """
-    from scipy.special import betaincinv
-
+def _ranged(value: float, low: float, high: float, where: str) -> Chance:
     if value in (0, 1):
         raise HowsureError(f"{where}: {value:g} is certain, and takes no range. Give a value inside the range.")
     if not low <= value <= high or low == high:
         raise HowsureError(f"{where}: {value:g} is not inside a range from {low:g} up to {high:g}. Correct one.")
-    weights, wanted = _TRIED, np.arcsin(np.sqrt([[low], [high]]))
-    for _ in range(2):
-        ends = betaincinv(weights * value, weights * (1 - value), _TAILS)
-        best = int(np.nanargmin(((np.arcsin(np.sqrt(ends)) - wanted) ** 2).sum(axis=0)))
-        weight, (start, end) = float(weights[best]), ends[:, best]
-        weights = np.geomspace(weights[max(best - 1, 0)], weights[min(best + 1, len(weights) - 1)], 41)
-    if max(start - low, high - end) > _MUCH_NARROWER * (high - low):
-        warn(
-            f"{where}: the range {low:g} to {high:g} is too lopsided for a mean of {value:g}, and is taken as "
-            f"{start:.2g} to {end:.2g}. If the value is the likeliest one, give the mean, which is nearer the middle."
+    mean, weight = beta_for(value, low, high)
+    if not weight <= MAX_CASES:
+        raise HowsureError(
+            f"{where}: the range {low:g} to {high:g} is worth more than {MAX_CASES:g} cases. Give the value alone."
         )
-    return weight
+    if abs(mean - value) > _NOTABLE * min(value, 1 - value):
+        warn(
+            f"{where}: {value:g} can't be the mean of a range as lopsided as {low:g} to {high:g}. Both ends were "
+            f"kept, and the mean taken as {rounded(mean, significant(min(mean, 1 - mean), 3))}. To keep the value, "
+            "give it an experience in place of the range."
+        )
+    return Chance(value, weight, None if mean == value else mean)

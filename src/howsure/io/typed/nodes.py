@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from howsure.core.arrays import Floats
-from howsure.core.errors import HowsureError, listing, unknown_name
+from howsure.core.errors import HowsureError, listing, unknown_name, warn
 from howsure.core.labels import label
 from howsure.core.schema import Variable
 from howsure.io.typed.chances import Chance, read_chance, read_experience
@@ -23,6 +23,7 @@ _PAIRS = [
     ("working", "failed"),
 ]
 QUIET_STATES = frozenset({"none", "normal", *(quiet for quiet, _ in _PAIRS)})
+_UNEQUAL = 2  # weights so far apart make intervals 1.4 times as wide
 _ROUNDING = 1e-6
 _THIRDS = 0.0011  # lets 0.333 three times pass
 
@@ -94,8 +95,10 @@ class Node:
         ranges = [own.experience for own in chances.values() if own.experience is not None]
         if ranges and experience is not None:
             raise HowsureError(f"{where} has both a range and an experience. Keep one.")
-        # A row has one weight, so its widest range decides.
-        return Row(self._completed(chances, where, rest), min(ranges, default=experience or self.experience))
+        values = _with_means(self._completed(chances, where, rest), chances)
+        if ranges and max(ranges) > _UNEQUAL * min(ranges):
+            warn(f"{where} has one weight, so its widest range decides, and the others come out wider than stated.")
+        return Row(values, min(ranges, default=experience or self.experience))
 
     def is_chance(self, stated: Any) -> bool:
         """Whether it is one probability, and not several by state."""
@@ -120,6 +123,19 @@ class Node:
             advice = f"Give {states} too." if absent and total < 1 else "Correct its probabilities."
             raise HowsureError(f"{where} sums to {total:.10g}, and not to 1. {advice}")
         return values / values.sum()
+
+
+def _with_means(values: Floats, chances: Mapping[int, Chance]) -> Floats:
+    """Where a range has moved a state's mean, the other states make way in proportion."""
+    means = {state: chance.mean for state, chance in chances.items() if chance.mean is not None}
+    if not means:
+        return values
+    others = np.where(np.isin(np.arange(len(values)), list(means)), 0, values)
+    left = 1 - sum(means.values())
+    if others.any() and left > 0:
+        others *= left / others.sum()
+    others[list(means)] = list(means.values())
+    return others / others.sum()
 
 
 def is_list(value: object) -> bool:

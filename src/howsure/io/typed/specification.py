@@ -77,8 +77,8 @@ def read_node(name: str, stated: Any) -> Node:
     for field in fields:
         if field in _DECISION_FIELDS:
             raise HowsureError(
-                f"{name!r} is a decision or a payoff, and a network holds only chances. Give one decision's payoffs "
-                "to decide. Several decisions in sequence are not supported."
+                f"{name!r} is a decision or a payoff. Give a decision its 'choices' and what it is 'knowing', and a "
+                "payoff its 'parents' and 'payoff'."
             )
         if field not in _FIELDS:
             raise unknown_name(f"field of the variable {name!r}", field, _FIELDS)

@@ -9,7 +9,8 @@ import numpy as np
 from howsure.core.arrays import Flags, Floats
 from howsure.core.local import Cases, Family, completed, table_shape
 from howsure.learning.local import stored
-from howsure.learning.local.dirichlet import dirichlet, shares
+from howsure.learning.local.dirichlet import shares
+from howsure.learning.local.rare import dirichlet_with_even_tails
 from howsure.learning.local.stratified import stratified_dirichlet
 from howsure.learning.local.table import Table
 
@@ -69,7 +70,7 @@ class ExpertTable(Table):
     def draw(self, group: int, lanes: range, random: np.random.Generator) -> Floats:
         drawn = np.repeat(self.stated[..., None], len(lanes), axis=2)
         if not self.settled.all():
-            sample = stratified_dirichlet if self.stratified else dirichlet
+            sample = stratified_dirichlet if self.stratified else dirichlet_with_even_tails
             drawn[~self.settled] = sample(self._in_lanes(group, lanes)[~self.settled], len(lanes), random)
         return drawn
 

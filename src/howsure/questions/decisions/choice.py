@@ -7,18 +7,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from howsure.core import checks
 from howsure.core.arrays import Floats
 from howsure.core.display import Displayed
 from howsure.core.errors import unknown_name
 from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
-from howsure.core.limits import MAX_CASES
 from howsure.intervals.settings import IntervalSettings
 from howsure.io.frames import Frame, frame_of
-from howsure.questions.decisions.more_rows import centred, gain_from_choosing, payoffs_after_rows
+from howsure.questions.decisions.more_rows import centred, checked_rows, gain_from_choosing, payoffs_after_rows
 from howsure.questions.decisions.payoffs import Actions
+from howsure.questions.decisions.problems import of_one_choice
+from howsure.questions.decisions.solution import Solution
 from howsure.questions.decisions.worlds import answer_cautions, in_worlds
 from howsure.questions.solvers import Request
 
@@ -68,8 +68,7 @@ class Decision(Displayed):
 
         It is the gain each time that the choice is made. `math.inf` gives the most that any data is worth.
         """
-        if rows != math.inf:
-            rows = checks.whole_number("rows", int(rows) if _is_whole(rows) else rows, 0, MAX_CASES)
+        rows = checked_rows(rows)
         self._fit.require_counts("the value of more rows")
         draws = centred(self._draws, np.array([own.value for own in self.utilities.values()]))
         limit = gain_from_choosing(draws[:, ~np.isnan(draws[0])], self._actions)
@@ -91,9 +90,10 @@ def decide(fit: Fit, target: int, actions: Actions, evidence: Evidence, settings
     # A sure payoff stays exact, though the chances sum to 1 only to within rounding.
     expected = np.clip(expected, actions.payoffs.min(axis=1)[:, None], actions.payoffs.max(axis=1)[:, None])
     warnings = answer_cautions(fit, target, situations, settings)
-    sureness = actions.chances_of_best(expected[:, 1:]).tolist() if fit.is_uncertain else [None] * len(expected)
+    solution = Solution(of_one_choice(actions.names, expected, float(np.abs(actions.payoffs).max())))
+    sureness = solution.chances_best[0][:, 0].tolist() if fit.is_uncertain else [None] * len(expected)
     return Decision(
-        actions.names[actions.best(expected[:, 0])],
+        actions.names[solution.actions[0][0]],
         _ByAction(zip(actions.names, worlds.estimates(expected, warnings), strict=True)),
         _ByAction(zip(actions.names, sureness, strict=True)),
         warnings,
@@ -104,7 +104,3 @@ def decide(fit: Fit, target: int, actions: Actions, evidence: Evidence, settings
         settings,
         expected[:, 1:],
     )
-
-
-def _is_whole(number: object) -> bool:
-    return isinstance(number, float) and number.is_integer()

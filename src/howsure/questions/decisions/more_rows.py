@@ -5,12 +5,14 @@ payoffs are regressed on the payoffs from those tables. What the rows' own cases
 graph or from other rows, and is taken to be resolved in step with the size of the data.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
+from howsure.core import checks
 from howsure.core.arrays import Codes, Flags, Floats, Ints
 from howsure.core.dataset import MISSING
 from howsure.core.evidence import Evidence
@@ -49,6 +51,30 @@ class _Table:
         return (self.strengths * self.means + random.multinomial(cases[..., 0], self.truths)) / (self.strengths + cases)
 
 
+def checked_rows(rows: float) -> float:
+    if rows == math.inf:
+        return rows
+    return checks.whole_number(
+        "rows", int(rows) if isinstance(rows, float) and rows.is_integer() else rows, 0, MAX_CASES
+    )
+
+
+def networks_after_rows(fit: Fit, used: Sequence[int], rows: int, settings: IntervalSettings) -> Iterator[Floats]:
+    """Lanes of the network's cells, in which the `used` tables have seen new rows from each world."""
+    tables = list(_tables(fit, used, np.ones(settings.draws, bool), settings))
+    random = generator(settings.seed, Stream.NEW_ROWS)
+    return _in_lanes(fit.network, tables, [table.after(rows, random) for table in tables], settings.draws)
+
+
+def _in_lanes(network: Network, tables: Sequence[_Table], values: Sequence[Floats], worlds: int) -> Iterator[Floats]:
+    step = max(1, _SIMULATED_CELLS // network.layout.cells)
+    for first in range(0, worlds, step):
+        lanes = np.repeat(network.values[:, None], min(step, worlds - first), axis=1)
+        for table, changed in zip(tables, values, strict=True):
+            network.layout.table(lanes, table.variable)[:] = changed[:, first : first + step].swapaxes(1, 2)
+        yield lanes
+
+
 def centred(draws: Floats, values: Floats) -> Floats:
     """Moved onto the values, as far as chance alone can have put their mean elsewhere.
 
@@ -78,14 +104,11 @@ def payoffs_after_rows(
     network = fit.network
     questions = [exact.joint(network.layout, (target,), own) for own in situations]
     used = sorted({table for question in questions for table in question.tables})
-    tables, step = list(_tables(fit, used, possible, settings)), max(1, _SIMULATED_CELLS // network.layout.cells)
+    tables = list(_tables(fit, used, possible, settings))
 
     def expected(values: Sequence[Floats]) -> Floats:
         parts = []
-        for first in range(0, draws.shape[1], step):
-            lanes = np.repeat(network.values[:, None], min(step, draws.shape[1] - first), axis=1)
-            for table, own in zip(tables, values, strict=True):
-                network.layout.table(lanes, table.variable)[:] = own[:, first : first + step].swapaxes(1, 2)
+        for lanes in _in_lanes(network, tables, values, draws.shape[1]):
             parts.append([own @ question.run(lanes) for own, question in zip(payoffs, questions, strict=True)])
         return np.concatenate(parts, axis=1)
 

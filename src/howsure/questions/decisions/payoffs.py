@@ -10,14 +10,13 @@ from howsure.core.arrays import Floats
 from howsure.core.errors import HowsureError, listing
 from howsure.core.evidence import Evidence, as_mapping
 from howsure.core.graph import Graph
-from howsure.core.labels import as_number
+from howsure.core.labels import as_amount
 from howsure.core.schema import Schema, Variable, repeated
+from howsure.inference.induction import TIE, best_action, times_best
 
 # An action's name, and its payoff in each state of the target, with perhaps a "cost" and what it sets under "do".
 Payoffs: TypeAlias = Mapping[str, Any]
 
-_LARGEST = 1e100  # so that squares stay finite
-_TIE = 1e-12  # of the largest payoff: what rounding leaves of an exact tie
 _EXAMPLE = '{"lend": {"good": 1, "bad": -5}, "refuse": 0}'
 
 
@@ -40,16 +39,15 @@ class Actions:
     @property
     def tie(self) -> float:
         """Payoffs closer than this are equal."""
-        return _TIE * float(np.abs(self.payoffs).max())
+        return TIE * float(np.abs(self.payoffs).max())
 
     def best(self, expected: Floats) -> Any:
         """Along the first axis; of equals, the first."""
-        return (expected >= expected.max(axis=0) - self.tie).argmax(axis=0)
+        return best_action(expected, self.tie)
 
     def chances_of_best(self, draws: Floats) -> Floats:
         """From payoffs with the actions first and the draws last. Actions that tie in a draw share it."""
-        best = draws >= draws.max(axis=0) - self.tie
-        counted = (best / np.maximum(best.sum(axis=0), 1)).sum(axis=-1)
+        counted = times_best(draws, self.tie)
         return counted / np.maximum(counted.sum(axis=0), 1)
 
     def situations(self, evidence: Evidence) -> list[Evidence]:
@@ -91,7 +89,7 @@ def checked_costs(schema: Schema, costs: Mapping[str, Any] | None) -> Floats:
 def _action(schema: Schema, target: int, name: str, stated: Any) -> tuple[Floats, Evidence]:
     variable = schema.variables[target]
     if not isinstance(stated, Mapping):
-        return np.full(len(variable.states), _amount(stated, f"The payoff of {name!r}")), Evidence()
+        return np.full(len(variable.states), as_amount(stated, f"The payoff of {name!r}")), Evidence()
     stated = dict(stated)
     forced = as_mapping(f"'do' of {name!r}", stated.pop("do", None)) if variable.find("do") is None else {}
     cost = _cost(stated.pop("cost", 0), repr(name)) if variable.find("cost") is None else 0
@@ -103,20 +101,13 @@ def _by_state(variable: Variable, action: str, stated: Mapping[Any, Any]) -> Flo
     for state, payoff in stated.items():
         if not np.isnan(payoffs[position := variable.index(state)]):
             raise HowsureError(f"{action!r} has two payoffs for {variable.setting(position)}. Keep one.")
-        payoffs[position] = _amount(payoff, f"The payoff of {action!r} for {variable.setting(position)}")
+        payoffs[position] = as_amount(payoff, f"The payoff of {action!r} for {variable.setting(position)}")
     if absent := [state for state, payoff in zip(variable.states, payoffs, strict=True) if np.isnan(payoff)]:
         raise HowsureError(f"{action!r} has no payoff for {listing(absent)} of {variable.name!r}. Give one, even if 0.")
     return payoffs
 
 
 def _cost(stated: object, what: str) -> float:
-    if (cost := _amount(stated, f"The cost of {what}")) < 0:
+    if (cost := as_amount(stated, f"The cost of {what}")) < 0:
         raise HowsureError(f"The cost of {what} is taken off the payoff, so give it as 0 or more, not {stated!r}.")
     return cost
-
-
-def _amount(stated: object, what: str) -> float:
-    number = as_number(stated)
-    if number is None or abs(number) > _LARGEST:
-        raise HowsureError(f"{what} must be a plain number, such as -5 or 1200.5, not {stated!r}.")
-    return number

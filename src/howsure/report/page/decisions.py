@@ -1,11 +1,14 @@
 """A decision as one of a report's questions, with its reasons and what could change it."""
 
+import math
+
 import numpy as np
 
 from howsure.core.errors import TooLargeError
 from howsure.core.sharing import is_shared
 from howsure.questions.decisions.choice import Decision
 from howsure.questions.decisions.observing import is_known, what_next
+from howsure.questions.decisions.planning import Plan
 from howsure.questions.decisions.reasons import why
 from howsure.report.text.decisions import Figures, decision_figures, ranking_figures, rows_verdict
 
@@ -19,6 +22,16 @@ def decision_remarks(decision: Decision) -> list[str]:
         return []
     rows = round(decision._fit.rows) or _ROWS_WITHOUT_DATA
     return [rows_verdict(rows, decision.value_of_rows(rows))]
+
+
+def plan_remarks(plan: Plan) -> list[str]:
+    """What the table's columns mean, and the worth of as many rows again."""
+    remarks = ["A rule applies in that share of the times that the plan is followed."] * bool(plan.decisions)
+    if plan.decisions and plan._fit.is_uncertain:
+        remarks.append("Its chance best is the chance that it would stand if the true chances were known.")
+        rows = round(plan._fit.rows) or _ROWS_WITHOUT_DATA
+        remarks += [rows_verdict(rows, plan.value_of_rows(rows), "plan")] if plan.value_of_rows(math.inf) else []
+    return remarks
 
 
 def decision_tables(decision: Decision) -> list[tuple[str, Figures]]:

@@ -75,7 +75,7 @@ def write_report(
             findings=found,
             statements=statements,
             fans=fans,
-            examples=questions is None and outcome is None,
+            examples=questions is None and outcome is None and fit.influence is None,
             live=live,
             curves=curves_of(fit, pinned, settings),
             advice=None if not fit.is_uncertain else table_advice(fit, goal, settings),

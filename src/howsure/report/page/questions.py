@@ -21,16 +21,18 @@ from howsure.questions.answers import Answer
 from howsure.questions.asking import distributions
 from howsure.questions.comparison import Comparison
 from howsure.questions.decisions.choice import Decision, decide
+from howsure.questions.decisions.planning import Plan, plan
 from howsure.questions.numeric import Mean, MeanComparison
 from howsure.questions.solvers import Request
 from howsure.report.markup import chance, chance_range, decimals_for, level_name
 from howsure.report.outcome import Outcome, by_ancestors, event_of
-from howsure.report.page.decisions import decision_remarks, decision_tables
+from howsure.report.page.decisions import decision_remarks, decision_tables, plan_remarks
 from howsure.report.text.decisions import Figures, amount_figures, decision_verdict, with_interval
 from howsure.report.text.means import mean_figures, mean_remarks
+from howsure.report.text.plans import Rules, plan_in_brief, plan_rules, plan_verdict
 from howsure.report.text.sentences import comparison_verdict
 
-Question: TypeAlias = Answer | Mean | Comparison | Decision | str | tuple[str | Sequence[str], Given | None]
+Question: TypeAlias = Answer | Mean | Comparison | Decision | Plan | str | tuple[str | Sequence[str], Given | None]
 
 _MOST_LINES = 30
 _EXAMPLE_PARENTS = 2
@@ -51,6 +53,7 @@ class Finding:
     advice: Advice | None = None
     amounts: Sequence[tuple[str, Figures]] = ()  # tables of payoffs and the like, each with its caption
     outcome: Outcome | None = None  # which the explorer could pin
+    rules: Rules | None = None
 
 
 def findings(
@@ -58,15 +61,16 @@ def findings(
 ) -> list[Finding]:
     """A choice among the outcome's actions comes first. With neither an outcome nor questions, some examples."""
     if questions is None:
-        questions = _examples(fit, settings) if outcome is None else []
+        questions = _examples(fit, settings) if outcome is None and fit.influence is None else []
     questions = listed(questions)
     if outcome is not None and outcome.actions is not None:
         questions = [decide(fit, outcome.variable, outcome.actions, Evidence(), settings), *questions]
-    return [_finding(fit, question, goal, settings) for question in questions]
+    found = [_finding(fit, question, goal, settings) for question in questions]
+    return found if any(own.rules for own in found) else [*_own_plan(fit, settings), *found]
 
 
 def listed(questions: Any) -> list[Question]:
-    if isinstance(questions, str | Answer | Mean | Comparison | Decision) or _is_pair(questions):
+    if isinstance(questions, str | Answer | Mean | Comparison | Decision | Plan) or _is_pair(questions):
         return [questions]
     if isinstance(questions, Mapping) or not isinstance(questions, Iterable):
         raise _not_a_question(questions)
@@ -94,6 +98,9 @@ def _finding(fit: Fit, question: Any, goal: Goal, settings: IntervalSettings) ->
     if isinstance(question, Decision):
         _require_own(fit, question)
         return _decided(fit, question)
+    if isinstance(question, Plan):
+        _require_own(fit, question)
+        return _planned(question)
     if isinstance(question, Answer):
         _require_own(fit, question)
         return _answered(fit, question, goal, settings)
@@ -112,7 +119,7 @@ def _finding(fit: Fit, question: Any, goal: Goal, settings: IntervalSettings) ->
         return Finding(title, f"{title} could not be worked out.", remarks=[str(error)])
 
 
-def _require_own(fit: Fit, answer: Answer | Decision) -> None:
+def _require_own(fit: Fit, answer: Answer | Decision | Plan) -> None:
     ours, theirs = tables_only(fit).network, tables_only(answer._fit).network
     same = ours.schema.states == theirs.schema.states and ours.schema.names == theirs.schema.names
     if not (same and fit.graph == answer._fit.graph and np.allclose(ours.values, theirs.values)):
@@ -158,6 +165,20 @@ def _decided(fit: Fit, decision: Decision) -> Finding:
         amounts=decision_tables(decision),
         outcome=Outcome(decision._target, event_of(fit.schema.variables[decision._target]), decision._actions),
     )
+
+
+def _own_plan(fit: Fit, settings: IntervalSettings) -> list[Finding]:
+    """An influence diagram's report leads with its plan."""
+    try:
+        return [] if fit.influence is None else [_planned(plan(fit, fit.influence, None, Evidence(), settings))]
+    except HowsureError as error:
+        return [Finding("The best plan", "The best plan could not be worked out.", remarks=[str(error)])]
+
+
+def _planned(best: Plan) -> Finding:
+    title, rules = f"The best plan for {best.question}", plan_rules(best)
+    headline = " ".join((f"{title}:", *plan_in_brief(rules), plan_verdict(best)))
+    return Finding(title, headline, remarks=plan_remarks(best), warnings=best.warnings, rules=rules)
 
 
 def _means(result: Mean | MeanComparison) -> Finding:

@@ -15,6 +15,7 @@ _TITLE_SIZE, _TEXT_SIZE = 13, 12
 _LINE, _PAD, _MARGIN = 16, 6, 18
 _LEAST_BAR, _VALUE_ROOM, _LABEL_ROOM, _TITLE_ROOM = 56, 38, 120, 200
 _CONFIDENCE_ROOM = (46.0, 14.0)
+_MOST_ACTIONS = 8
 _LEAST_WIDTH = 420
 _MOST_TITLE_LINES, _MOST_NOTE_LINES = 3, 6
 
@@ -37,10 +38,17 @@ class Box:
     tag: str = ""  # "given" or "set"
     link: str = ""
     roomy: bool = False  # with longer bars, which a small network can afford
+    shape: str = ""  # in an influence diagram: "chance", "decision" or "payoff"
+    actions: Sequence[str] = ()  # a decision's, in place of bars
 
     @cached_property
     def title(self) -> list[str]:
         return wrapped(self.name, _TITLE_ROOM, _TITLE_SIZE, _MOST_TITLE_LINES, bold=True)
+
+    @cached_property
+    def choices(self) -> list[str]:
+        shown = [shortened(action, _LABEL_ROOM, _TEXT_SIZE) for action in self.actions[:_MOST_ACTIONS]]
+        return shown + [f"and {len(self.actions) - len(shown):,} more"] * (len(shown) < len(self.actions))
 
     @cached_property
     def head(self) -> float:
@@ -59,6 +67,11 @@ class Box:
     def size(self) -> Point:
         tag = text_width(self.tag, _TEXT_SIZE) + _PAD if self.tag else 0
         title = max(text_width(line, _TITLE_SIZE, bold=True) for line in self.title) + tag + 2 * _PAD
+        if self.shape == "payoff":
+            return math.ceil(title + 2 * self.head), self.head + 2 * _PAD
+        if self.actions:
+            widest = max(1.1 * text_width(action, _TEXT_SIZE) for action in self.choices) + 2 * _PAD
+            return math.ceil(max(title + 2 * _PAD, widest)), self.head + _LINE * len(self.choices) + _PAD
         if not self.bars:
             return math.ceil(title + _PAD), self.head
         width = max(title, self.bar_start + _LEAST_BAR * (1 + self.roomy) + _VALUE_ROOM + _PAD)

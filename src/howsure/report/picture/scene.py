@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from markupsafe import Markup
 
 from howsure.arcs import ArcConfidence
+from howsure.core.diagram import Diagram
 from howsure.core.errors import HowsureError, TooLargeError, warn
 from howsure.core.evidence import Evidence, Given
 from howsure.core.files import PathLike, as_path, check_output, write_text
@@ -20,6 +21,7 @@ from howsure.questions import answers
 from howsure.questions.answers import Answer
 from howsure.report.confidence import Confidence, confidence_of
 from howsure.report.markup import level_name
+from howsure.report.picture.diagram import with_diagram
 from howsure.report.picture.drawing import Bar, Box, Stroke, draw
 from howsure.report.picture.placing import require_drawable
 
@@ -84,13 +86,13 @@ def figure(fit: Fit, confidence: Confidence, settings: IntervalSettings, linked:
     return Markup(draw(boxes, scene.strokes, live=True)), scene.key
 
 
-def outline(confidence: Confidence) -> str:
+def outline(confidence: Confidence, diagram: Diagram | None = None) -> str:
     """Names and arcs alone, which takes no inference."""
     graph = confidence.graph
     require_drawable(graph)
     strokes = _strokes(graph.variables, confidence)
     key = arc_key(strokes, confidence) if confidence.settings else []
-    return draw([Box(name) for name in graph.variables], strokes, key)
+    return draw(*with_diagram([Box(name) for name in graph.variables], strokes, key, diagram))
 
 
 def scene_of(fit: Fit, evidence: Evidence, confidence: Confidence, settings: IntervalSettings) -> Scene:
@@ -115,7 +117,8 @@ def scene_of(fit: Fit, evidence: Evidence, confidence: Confidence, settings: Int
         key.insert(0, f"Given {evidence.describe(schema)}.")
     if any(box.more for box in boxes):
         key.append(f"A box with more than {most} states shows the likeliest.")
-    return Scene(boxes, strokes, key + arc_key(strokes, confidence) + _cautions(fit, evidence))
+    key += arc_key(strokes, confidence) + _cautions(fit, evidence)
+    return Scene(*with_diagram(boxes, strokes, key, fit.influence))
 
 
 def arc_key(strokes: Sequence[Stroke], confidence: Confidence) -> list[str]:

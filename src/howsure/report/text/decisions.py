@@ -12,7 +12,7 @@ from howsure.questions.decisions.rankings import Ranking
 from howsure.report.markup import level_name, percent
 from howsure.report.text.plain import BAR_WIDTH, bar, printable, table
 
-_SETTLED = 0.95  # the chance of being best from which a choice is called clear
+SETTLED = 0.95  # the chance of being best from which a choice is called clear
 
 
 class Line(NamedTuple):
@@ -73,17 +73,17 @@ def decision_verdict(decision: Decision) -> str:
         return f"{best}. Without counts, there is no telling how sure that is."
     # The draws can't show that no other action could ever be best.
     said = "over 99%" if chance > 0.99 else percent(chance)
-    if chance >= _SETTLED:
+    if chance >= SETTLED:
         return f"{best}, and the chance that it really is the best is {said}."
-    most = _rough(decision.value_of_rows(math.inf))
+    most = rough(decision.value_of_rows(math.inf))
     return (
         f"{best}, but the chance that it really is the best is {said}. "
         f"More data could gain at most {most} each time that this choice is made."
     )
 
 
-def rows_verdict(rows: int, gain: float) -> str:
-    return f"With {rows:,} more rows first, the choice can expect to gain {_rough(gain)} each time."
+def rows_verdict(rows: int, gain: float, chooser: str = "choice") -> str:
+    return f"With {rows:,} more rows first, the {chooser} can expect to gain {rough(gain)} each time."
 
 
 def decision_text(decision: Decision) -> str:
@@ -96,7 +96,7 @@ def ranking_text(ranking: Ranking) -> str:
     return f"{printable(ranking.title)}\n{body}"
 
 
-def _rough(gain: float) -> str:
+def rough(gain: float) -> str:
     """To the two digits that a forecast can bear."""
     return amount(float(f"{gain:.2g}"))
 

@@ -19,7 +19,13 @@ _FEWEST_TO_TELL = 50  # held-out rows
 
 
 def fit_sentences(fit: Fit) -> list[str]:
-    return [*_fit_sentences(fit), *_over_time(fit)]
+    return [*_fit_sentences(fit), *_over_time(fit), *_decisions(fit)]
+
+
+def _decisions(fit: Fit) -> Iterator[str]:
+    if fit.influence is not None:
+        parts = counted(len(fit.influence.choices), "decision"), counted(len(fit.influence.payoffs), "payoff")
+        yield f"It is an influence diagram, with {' and '.join(parts)}."
 
 
 def _over_time(fit: Fit) -> Iterator[str]:

@@ -10,11 +10,13 @@ from howsure.questions.advice import Advice
 from howsure.questions.answers import Answer
 from howsure.questions.comparison import Comparison
 from howsure.questions.decisions.choice import Decision
+from howsure.questions.decisions.planning import Plan
 from howsure.questions.numeric import MeanComparison
 from howsure.report.text.arcs import arcs_text
 from howsure.report.text.decisions import decision_text
 from howsure.report.text.means import means_text
 from howsure.report.text.plain import estimate_table, printable, table
+from howsure.report.text.plans import plan_text
 from howsure.report.text.predictions import check_text
 from howsure.report.text.sentences import advice_verdict, comparison_verdict
 from howsure.report.text.summary import display_sentences
@@ -63,6 +65,7 @@ as_text.register(ArcConfidence, arcs_text)
 as_text.register(MeanComparison, means_text)
 as_text.register(Decision, decision_text)
 as_text.register(PredictionCheck, check_text)
+as_text.register(Plan, plan_text)
 
 
 def _sampled(result: Answer | Comparison) -> str:
