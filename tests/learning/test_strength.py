@@ -8,7 +8,7 @@ def test_the_rising_factorial_is_scipys():
     steps = np.array([1e-6, 0.3, 1, 2, 3, 17.5, 1e4, 1e9])
     starts = np.tile(np.geomspace(1e-10, STRENGTHS[-1], 30), (len(steps), 1))
     wanted = gammaln(starts + steps[:, None]) - gammaln(starts)
-    assert np.allclose(log_rising(starts, steps), wanted, rtol=1e-12, atol=1e-8)
+    assert np.allclose(np.vectorize(log_rising)(starts, steps[:, None]), wanted, rtol=1e-12, atol=1e-8)
 
 
 def test_a_table_without_cases_favours_no_row():

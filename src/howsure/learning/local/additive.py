@@ -14,6 +14,7 @@ import numpy as np
 from howsure.core.arrays import Floats, Ints
 from howsure.core.local import Family
 from howsure.learning.local.bases import Basis, basis_of, child_basis
+from howsure.learning.local.newton import inverse_root, newton
 
 _MOST_COEFFICIENTS = 400  # a step's cost grows with their cube
 _BENDS, _FINE_BENDS, _FEW_COEFFICIENTS = 4, 8, 80  # of a parent: more where the coefficients stay few
@@ -22,10 +23,7 @@ _INTERCEPT_SCALE, _SHAPED_INTERCEPT_SCALE = 6.0, 50.0
 _TREND_SCALE = 0.6  # an odds ratio of about 3 between two states
 _BEND_ERRORS = 2.0  # a bend is expected to be this over the root of the cases, about what they could just hide
 _BEND_DOUBT = 3.0  # a scale that rests on one or two coefficients is often this many times too small
-_SCALE_WEIGHT = 1.0  # the coefficients that those expectations are worth
-_LARGEST_SCALE = 30.0
 _UNSEEN_CASES = 0.5
-_MOST_STEPS, _SETTLED_GAIN, _SETTLED_SCALE = 40, 0.02, 0.15
 _BLOCK_CELLS = 2**21
 
 
@@ -94,7 +92,7 @@ class Terms:
         return np.concatenate([np.empty(0, np.int64), *(own.ravel() for own in places)])
 
     @cached_property
-    def _intercept_precision(self) -> Floats:
+    def intercept_precision(self) -> Floats:
         """A strong tilt needs intercepts that fall away as steeply, like the square in a normal density."""
         covariance = _INTERCEPT_SCALE**2 * np.eye(self.cells)
         if self.bases[-1].bends:
@@ -106,7 +104,7 @@ class Terms:
         """The prior's, from the squares of the scales."""
         matrix = np.zeros((self.size, self.size))
         _diagonal(matrix)[self.cells :] = 1 / variances[self.scale_places]
-        matrix[: self.cells, : self.cells] = self._intercept_precision
+        matrix[: self.cells, : self.cells] = self.intercept_precision
         return matrix
 
     def design(self, parents: Ints) -> Floats:
@@ -177,8 +175,7 @@ class Additive:
     @cached_property
     def root(self) -> Floats:
         """Times its own transpose, the posterior's covariance."""
-        precision = self.information + self.terms.precision(self.variances)
-        return np.linalg.inv(np.linalg.cholesky(_definite(precision))).T
+        return inverse_root(self.information + self.terms.precision(self.variances))
 
     @cached_property
     def _drawing_root(self) -> Floats:
@@ -186,7 +183,7 @@ class Additive:
         if not any(basis.bends for basis in self.terms.bases[:-1]):
             return self.root
         variances = self.variances * np.resize([1, _BEND_DOUBT**2, 1], len(self.variances))
-        return np.linalg.inv(np.linalg.cholesky(_definite(self.information + self.terms.precision(variances)))).T
+        return inverse_root(self.information + self.terms.precision(variances))
 
     @property
     def freedom(self) -> float:
@@ -228,7 +225,7 @@ def fit_additive(
         # A state that no case has gets half of one, or its posterior would be far from Gaussian.
         lacking = np.maximum(_UNSEEN_CASES - counts.sum(axis=0), 0)
         counts = counts + np.outer(counts.sum(axis=1) / (cases or 1), lacking)
-    cases, support, places = cases + earlier.cases, counts.sum(axis=1), terms.scale_places
+    cases += earlier.cases
     bend = min(_TREND_SCALE, _BEND_ERRORS / np.sqrt(cases + 1))
     expected = np.tile([_TREND_SCALE, bend, bend], len(terms.bases) - 1) ** 2
     if start is None:
@@ -238,27 +235,11 @@ def fit_additive(
     else:
         mean, variances = start.mean, start.variances
 
-    logs = terms.log_shares(design, mean)
-    for turn in range(_MOST_STEPS):
-        shares, held = np.exp(logs), earlier.information + terms.precision(variances)
-        information, pull = terms.information(design, support, shares), earlier.pull - held @ mean
-        covariance = np.linalg.inv(_definite(information + held))
-        gradient = terms.scores(design, (counts - shares * support[:, None])[..., None])[:, 0] + pull
-        step, before = covariance @ gradient, logs
-        gain = step @ gradient
-        while True:
-            logs = terms.log_shares(design, mean + step)
-            if not np.vdot(counts, logs - before) + step @ (pull - held @ step / 2) < -1e-9 * (1 + cases):
-                break
-            step = step / 2
-        mean = mean + step
-        set_by_data = np.bincount(places, 1 - covariance.diagonal()[terms.cells :] / variances[places], len(expected))
-        squares = np.bincount(places, mean[terms.cells :] ** 2, len(expected))
-        wanted = np.minimum((squares + _SCALE_WEIGHT * expected) / (set_by_data + _SCALE_WEIGHT), _LARGEST_SCALE**2)
-        if gain < _SETTLED_GAIN and np.abs(np.log(wanted / variances)).max(initial=0) < _SETTLED_SCALE:
-            break
-        if turn < _MOST_STEPS - 5:
-            variances = wanted
+    fixed = earlier.information.copy()
+    fixed[: terms.cells, : terms.cells] += terms.intercept_precision
+    mean, variances, information = newton(
+        design, terms.child, counts, fixed, earlier.pull, terms.scale_places, expected, mean, variances, cases
+    )
     return Additive(terms, mean, information + earlier.information, variances, cases)
 
 

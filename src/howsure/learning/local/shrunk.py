@@ -26,8 +26,11 @@ def softmax_table(intercepts: Floats, effects: list[Floats], more: Floats | floa
     logs = intercepts
     for effect in effects:
         logs = (logs[:, None] + effect).reshape(-1, *effect.shape[1:])
-    logs = logs + more
-    return shares(np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), _SMALLEST_LOG)))
+    logs = logs + more  # and from here on in place, as fresh memory costs more than the sums
+    logs -= logs.max(axis=1, keepdims=True)
+    table = np.exp(np.maximum(logs, _SMALLEST_LOG, out=logs), out=logs)
+    table /= table.sum(axis=1, keepdims=True)
+    return table
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +82,8 @@ class ShrunkTable(Table):
     def _shifts(self, counts: Floats) -> Floats:
         (additive, strengths), (rows, parents) = self._fit, self._used
         changes = counts[rows] - self.counts[rows, :, None]
-        return additive.shifts(parents, changes * strengths.case_worth[rows, None, None])
+        changes *= strengths.case_worth[rows, None, None]
+        return additive.shifts(parents, changes)
 
     @cached_property
     def _completed_shifts(self) -> tuple[Floats, ...]:
@@ -102,7 +106,11 @@ class ShrunkTable(Table):
         return np.minimum(strengths, _MOST_STRENGTHS[group]) * centres + doubt
 
     def estimate(self, counts: Floats) -> Floats:
-        return shares(counts + self._fit[1].typical[:, None, None] * self._centres(self._shifts(counts)))
+        table = self._centres(self._shifts(counts))
+        table *= self._fit[1].typical[:, None, None]
+        table += counts
+        table /= table.sum(axis=1, keepdims=True)
+        return table
 
     def posterior(self, group: int, components: int) -> Floats:
         return self._alphas(group, range(components), generator(0))

@@ -4,12 +4,14 @@ A row is a Dirichlet around the fit. The table has one usual strength, and any r
 exception is believed without loosening all the rest. The marginal likelihood weighs every choice.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from howsure.core.arrays import Floats, Ints
+from howsure.core.jit import inner, keep_small, kernel
 from howsure.learning.local.dirichlet import shares
 
 STRENGTHS = 4.0 ** np.arange(-1, 10)
@@ -29,19 +31,50 @@ def _row_chances() -> Floats:
 _ROW_CHANCES = _row_chances()
 
 
-def log_rising(starts: Floats, steps: Floats) -> Floats:
-    """log Γ(start + step) - log Γ(start), with a step for each row of `starts`. Most cells hold one case or two."""
-    found, larger = np.log(starts * (1 + (steps == 2)[:, None] * starts)), (steps != 1) & (steps != 2)
-    found[larger] = _log_gamma(starts[larger] + steps[larger, None]) - _log_gamma(starts[larger])
-    return found
+@inner
+def log_rising(start: float, steps: float) -> float:
+    """log Γ(start + steps) - log Γ(start). Most cells hold one case or two."""
+    if steps == 1 or steps == 2:
+        return math.log(start * (1 + (steps - 1) * start))
+    return math.lgamma(start + steps) - math.lgamma(start)
 
 
-def _log_gamma(values: Floats) -> Floats:
-    """Less a constant, by Stirling's series six steps up. SciPy's takes longer to import than a query to answer."""
-    far, pair = values + 6, values * (values + 5)
-    square = 1 / (far * far)
-    series = (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / far
-    return (far - 0.5) * np.log(far) - far + series - np.log(pair * (pair + 4) * (pair + 6))
+@kernel
+def _weigh(counts: Floats, centres: Floats, freedom: float, chances: Floats, by_usual: Floats, usual: Floats) -> None:
+    """Fill `chances`, up to a factor for each row, from the rows that have cases. All three start as zeros."""
+    keep_small()
+    rows, options = len(counts), len(STRENGTHS)
+    for row in range(rows):
+        cases, largest, likelihoods = 0.0, -np.inf, chances[row]
+        for state in range(counts.shape[1]):
+            cases += counts[row, state]
+            for option in range(options * (counts[row, state] > 0)):
+                alpha = max(centres[row, state], _LEAST_SHARE) * STRENGTHS[option]
+                likelihoods[option] += log_rising(alpha, counts[row, state])
+        for option in range(options):
+            likelihoods[option] -= log_rising(STRENGTHS[option], cases)
+            largest = max(largest, likelihoods[option])
+        for option in range(options):
+            likelihoods[option] = math.exp(likelihoods[option] - largest) + 1e-300
+            # The looser the rows, the less of the fit's closeness to them is its own doing.
+            worth = math.log((STRENGTHS[option] + 1) / (STRENGTHS[option] + max(cases, 1.0)))
+            for common in range(options):
+                by_usual[row, common] += likelihoods[option] * _ROW_CHANCES[common, option]
+                usual[common] -= freedom / 2 * worth / rows * _ROW_CHANCES[common, option]
+        for common in range(options):
+            usual[common] += math.log(by_usual[row, common])
+    largest = -np.inf
+    for common in range(options):
+        largest = max(largest, usual[common])
+    for common in range(options):
+        usual[common] = math.exp(usual[common] - largest)
+        by_usual[rows, common] = chances[rows, common] = 1.0  # a row without cases is as likely under any
+    for row in range(rows + 1):
+        for option in range(options):
+            weight = 0.0
+            for common in range(options):
+                weight += usual[common] / by_usual[row, common] * _ROW_CHANCES[common, option]
+            chances[row, option] *= weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,18 +90,8 @@ class Strengths:
         """Both are (rows, states). The fit has spent `freedom` on following these very counts."""
         support = counts.sum(axis=1)
         used = np.flatnonzero(support > 0)
-        cases, (rows, states) = support[used, None], np.nonzero(counts[used])
-        alphas = np.maximum(centres[used[rows], states], _LEAST_SHARE)[:, None] * STRENGTHS
-        cells = log_rising(alphas, counts[used[rows], states])
-        logs = np.add.reduceat(cells, np.searchsorted(rows, np.arange(len(used))))
-        logs -= log_rising(np.tile(STRENGTHS, (len(used), 1)), support[used])
-        likelihoods = np.exp(logs - logs.max(axis=1, keepdims=True)) + 1e-300
-        by_usual = likelihoods @ _ROW_CHANCES.T
-        # The looser the rows, the less of the fit's closeness to them is its own doing.
-        worth = np.log((STRENGTHS + 1) / (STRENGTHS + np.maximum(cases, 1))) @ _ROW_CHANCES.T
-        evidence = np.log(by_usual).sum(axis=0) - freedom / 2 * worth.sum(axis=0) / max(len(used), 1)
-        usual = shares(np.exp(evidence - evidence.max())[None])
-        chances = np.vstack(((usual / by_usual) @ _ROW_CHANCES * likelihoods, usual @ _ROW_CHANCES))
+        chances, by_usual = np.zeros((2, len(used) + 1, len(STRENGTHS)))
+        _weigh(counts[used], centres[used], float(freedom), chances, by_usual, np.zeros(len(STRENGTHS)))
         kinds = np.full(len(counts), len(used))
         kinds[used] = np.arange(len(used))
         return cls(shares(chances), kinds, support)
