@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from howsure.core.arrays import Floats, Ints
-from howsure.core.dataset import Dataset, Design
+from howsure.core.dataset import MISSING, Dataset, Design
 from howsure.core.errors import HowsureError
+from howsure.core.parallel import generator
+from howsure.core.streams import Stream
 from howsure.learning.resampling import Resampler
 
 
@@ -24,7 +26,7 @@ def sorted_lines(data: Dataset) -> Dataset:
 
 
 def held_weights(lines: Dataset, outcomes: Ints, folds: int, seed: int) -> Iterator[Floats]:
-    """What each fold holds out of each line: whole clusters, or else an even share of each outcome.
+    """What each fold holds out of each line: an even share of each outcome, in whole clusters if there are any.
 
     Uneven shares would bias the AUC down, as a fold with many events is predicted from rows with few.
     """
@@ -34,8 +36,11 @@ def held_weights(lines: Dataset, outcomes: Ints, folds: int, seed: int) -> Itera
         kind = "clusters" if design else "rows"
         raise HowsureError(f"{folds:,} folds need as many {kind}, and there are {units:,}. Use fewer folds.")
     if design is not None:
-        has_event = np.bincount(design.clusters, outcomes == 1, len(design.strata)) > 0
-        dealt = replace(design, strata=design.strata + has_event * design.stratum_count)
+        # Clusters with a like excess of events are dealt out together, one to each fold.
+        known = lines.line_weights * (outcomes != MISSING)
+        excess = np.bincount(design.clusters, known * (outcomes - known @ outcomes / known.sum()), len(design.strata))
+        ties = generator(seed, Stream.FOLDS, 1).random(len(excess))
+        dealt = replace(design, strata=np.argsort(np.lexsort((ties, design.strata, excess))) // folds)
         yield from Resampler(replace(lines, design=dealt), seed).folds(folds)
         return
     groups = [np.flatnonzero(outcomes == outcome) for outcome in np.unique(outcomes)]

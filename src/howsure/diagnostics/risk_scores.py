@@ -85,7 +85,8 @@ class HeldOut:
             f"Only {min(events, rows - events):,.0f} rows have the rarer outcome, so the intervals are rough.": (
                 min(events, rows - events) < _FEW_EVENTS
             ),
-            "The predictions of the two outcomes don't overlap, so there is no calibration slope.": slope.sd is None,
+            "The predictions never vary, or part the outcomes fully, so there is no calibration slope.": slope.sd
+            is None,
             "A held-out row had probability 0, so the log-loss is infinite. Use a prior that allows for it.": (
                 log_loss.sd is None
             ),
