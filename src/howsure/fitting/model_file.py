@@ -55,7 +55,6 @@ def write_model(fit: Fit, path: PathLike) -> None:
         "origin": {key: own for key, own in asdict(fit.origin).items() if key != "static" or own},
         "prior": {"name": fit.prior.name, "size": fit.prior.size, "expert": expert and _network_document(expert)},
         "search": fit.search and dict(fit.search),
-        "diagram": fit.diagram and {"arcs": fit.diagram.arcs, "confounded": fit.diagram.confounded},
         "em": fit.em and asdict(fit.em),
         "design": fit.design and asdict(fit.design),
         "warnings": fit.warnings,
@@ -70,6 +69,8 @@ def write_model(fit: Fit, path: PathLike) -> None:
         "pool": [member_document(member) for member in fit.pool],
         "locals": [{"kind": local.kind} | local.document() for local in places],
     }
+    if fit.diagram is not None:
+        document["diagram"] = {"arcs": fit.diagram.arcs, "confounded": fit.diagram.confounded}
     lines = (f'"{key}": {json.dumps(own, separators=(",", ":"), default=_packed)}' for key, own in document.items())
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 

@@ -127,7 +127,7 @@ def test_every_option_has_a_flag():
 
     flags = (
         "--search tabu --score bdeu --score-size 2 --arc-penalty 0 --required A,B --forbidden C,A --forbidden C,B "
-        "--tiers A --tiers B,C --max-parents 2 --ordering A,B,C --restarts 0 --time-limit 9"
+        "--tiers A --tiers B,C --max-parents 2 --ordering A,B,C --restarts 0 --time-limit 9 --alpha 0.05"
     )
     assert CliRunner().invoke(app, flags).exit_code == 0
     assert seen.keys() == SearchOptions.__annotations__.keys()
