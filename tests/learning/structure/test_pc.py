@@ -87,6 +87,11 @@ def test_numbers_blanks_and_counts():
     assert hs.learn_graph(collider().group_by(pl.all()).len("n"), weights="n", search="pc") == TRUTH
 
 
+def test_a_test_that_blanks_leave_without_rows_parts_no_pair():
+    rows = {"A": [1, None, 2, None] * 30, "B": [None, 1, None, 2] * 30, "C": [1, 1, 2, 2] * 30}
+    assert hs.equivalence_class(hs.learn_graph(rows, search="pc")).undirected == (("A", "C"), ("B", "C"))
+
+
 def test_traits_of_whole_clusters_are_not_joined_by_chance():
     traits = np.random.default_rng(0).integers(2, size=(8, 40)).repeat(25, axis=1)
     rows = pl.DataFrame(dict(zip("ABCDEFGH", traits, strict=True)) | {"site": np.arange(1000) // 25})

@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from howsure.core.dataset import Dataset
+from howsure.core.dataset import MISSING, Dataset
 from howsure.core.errors import TooLargeError
 from howsure.core.schema import Schema
 from howsure.graphs.equivalence import Arc, PartlyDirected
 from howsure.graphs.separation import reached
 from howsure.learning.counts import distinct
-from howsure.learning.independence.tester import Tester
+from howsure.learning.independence.tester import Test, Tested, Tester
 from howsure.learning.structure.clock import Clock
 from howsure.learning.structure.constraints import MAX_FAMILY_CELLS, Constraints
 from howsure.learning.structure.options import SearchSettings
@@ -33,13 +33,28 @@ def pc_arcs(
         )
     data = data.select(sorted(data.variables))  # so that names break ties, and the order of the columns does not
     constraints = Constraints.of(data, settings)
-    test = Tester(data if data.design or data.numbers else distinct(data), in_bins=True).test
+    test = _independence(data if data.design or data.numbers else distinct(data))
     skeleton = find_skeleton(test, constraints, data.schema.sizes, data.rows / _FEWEST_CASES, settings.alpha, clock)
     limits = (
         f"The graph is so dense that the search 'pc' tried only the {MOST_SETS:,} likeliest sets of each size for a "
         "pair, so it may have kept arcs that others would remove. Lower alpha, give tiers, or use the default search.",
     ) * (not skeleton.is_thorough)
     return oriented(skeleton, None if clock.ran_out else test, constraints, data.schema, random), limits
+
+
+def _independence(data: Dataset) -> Independence:
+    """Where blanks leave a conditional test too few cases, its p-value is NaN: no evidence either way."""
+    test, is_held, sizes = Tester(data, in_bins=True).test, data.codes != MISSING, data.schema.sizes
+
+    def is_starved(members: Test) -> bool:
+        cases = data.line_weights @ is_held[list(members)].all(axis=0)
+        return len(members) > 2 and cases < _FEWEST_CASES * math.prod(sizes[given] for given in members[2:])
+
+    def with_enough_cases(tests: Sequence[Test]) -> Tested:
+        found, starved = test(tests), np.array([*map(is_starved, tests)], bool)
+        return Tested(np.where(starved, np.nan, found.p_values), np.where(starved, np.inf, found.strengths))
+
+    return with_enough_cases if data.missing else test
 
 
 def oriented(
