@@ -1,12 +1,13 @@
 """Plans and rare events: whether their intervals and chances hold, and the speed of a plan."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pyagrum as gum
 
 import howsure as hs
-from benchmarks.harness import ROOT, Figure, main, over_seeds, processes, seconds, speed_up
+from benchmarks.harness import ROOT, Figure, in_turns, main, over_seeds, processes, seconds, speed_up
 from tests.trees import wide_tree
 
 DRAWS = 1000
@@ -108,8 +109,9 @@ def speed():
             solver.makeInference()
             solver.MEU()
 
-    ours = seconds(lambda: model.plan(draws=DRAWS, seed=next(seeds)).policy("Drilling"), 15)
-    return speed_up("The oil wildcatter's plan in 1,000 draws", ours, {"pyAgrum": seconds(theirs, 3)}, 50)
+    ours = partial(seconds, lambda: model.plan(draws=DRAWS, seed=next(seeds)).policy("Drilling"))
+    times = in_turns({"howsure": ours, "pyAgrum": partial(seconds, theirs, 1, False)})
+    return speed_up("The oil wildcatter's plan in 1,000 draws", times.pop("howsure"), times, 50)
 
 
 def ranges():

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
 
 import numpy as np
 
 from howsure.core.arrays import Floats
-from howsure.core.diagram import Diagram
+from howsure.core.diagram import Choice, Diagram, Payoff
 from howsure.core.errors import TooLargeError
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
+from howsure.core.network import Layout
 from howsure.core.schema import Schema, Variable
 from howsure.inference.induction import Induction, Term
 from howsure.intervals.methods import batches
@@ -28,14 +29,20 @@ def of_tables(
     fit: Fit, diagram: Diagram, evidence: Evidence, settings: IntervalSettings
 ) -> tuple[Problem, tuple[Variable, ...]]:
     """On the network's own tables, so that nothing is larger than elimination needs. With the problem's variables."""
-    layout = fit.main.layout
-    outside = [choice.variable for choice in diagram.choices if choice.name not in layout.schema]
-    schema = Schema((*layout.schema.variables, *outside))
-    told = {schema.index(choice.name): tuple(map(schema.index, choice.knowing)) for choice in diagram.choices}
-    terms = [Term(tuple(map(schema.index, own.parents)), _largest(own.amounts)) for own in diagram.payoffs]
-    induction = Induction(schema.variables, [*layout.parents, *[()] * len(outside)], told, terms, evidence)
+    induction, variables = _compiled(fit.main.layout, diagram.choices, diagram.payoffs, evidence)
     (estimate,) = laid_out(fit, diagram, induction, fit.network.values[:, None])
-    return Problem(induction, estimate, partial(_drawn, fit, diagram, induction, settings)), schema.variables
+    return Problem(induction, estimate, partial(_drawn, fit, diagram, induction, settings)), variables
+
+
+@lru_cache(maxsize=16)
+def _compiled(
+    layout: Layout, choices: tuple[Choice, ...], payoffs: tuple[Payoff, ...], evidence: Evidence
+) -> tuple[Induction, tuple[Variable, ...]]:
+    outside = [choice.variable for choice in choices if choice.name not in layout.schema]
+    schema = Schema((*layout.schema.variables, *outside))
+    told = {schema.index(choice.name): tuple(map(schema.index, choice.knowing)) for choice in choices}
+    terms = [Term(tuple(map(schema.index, payoff.parents)), _largest(payoff.amounts)) for payoff in payoffs]
+    return Induction(schema.variables, [*layout.parents, *[()] * len(outside)], told, terms, evidence), schema.variables
 
 
 def _drawn(fit: Fit, diagram: Diagram, induction: Induction, settings: IntervalSettings) -> Iterator[Floats]:
