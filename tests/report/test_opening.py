@@ -15,7 +15,8 @@ def test_it_leads_with_what_moves_the_target_most(titanic, tmp_path):
     women, men = (titanic.query("Survived", {"Sex": own})["Yes"] for own in ("Female", "Male"))
     lead = (
         f"In short Sex tells most about Survived: Survived is Yes with a chance of {women.value:.0%} "
-        f"({women.low:.0%} to {women.high:.0%}) when Sex is Female, and {men.value:.0%}"
+        f"({np.floor(100 * women.low):.0f}% to {np.ceil(100 * women.high):.0f}%) "
+        f"when Sex is Female, and {men.value:.0%}"
     )
     places = [text.index(part) for part in (lead, "Next comes Class", "Over all cases", "A network of")]
     assert places == sorted(places)
