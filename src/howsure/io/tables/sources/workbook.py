@@ -30,8 +30,9 @@ def open_workbook(path: Path, name: str, options: CheckedOptions) -> Source:
                 raise unknown_name("sheet of this workbook", options.sheet, sheets)
             offered = sheets if options.sheet is None else [numbered[str(options.sheet)]]
             _check_cells(path, name, offered)
-            sheet = _choose_sheet([book.get_sheet_by_name(own) for own in offered], name)
-            source = _read(sheet, name, options)
+            merges = not _is_opendocument(path)  # whose merged cells the parser can't list
+            sheet = _choose_sheet([book.get_sheet_by_name(own, load_merged_cells=merges) for own in offered], name)
+            source = _read(sheet, sheet.merged_cell_ranges if merges else [], name, options)
     except (calamine.CalamineError, BadZipFile, ElementTree.ParseError) as error:
         raise HowsureError(
             f"Can't read {name} as a workbook: {error}. Unpack it if it is a zip archive, or save it again as .xlsx."
@@ -41,6 +42,13 @@ def open_workbook(path: Path, name: str, options: CheckedOptions) -> Source:
             f"Read the sheet {sheet.name!r} of {name}, which has {listing(sheets)}. Choose with sheet= (--sheet)."
         )
     return source
+
+
+def _is_opendocument(path: Path) -> bool:
+    if not is_zipfile(path):
+        return False
+    with ZipFile(path) as archive:
+        return "content.xml" in archive.namelist()
 
 
 def _check_cells(path: Path, name: str, sheets: list[str]) -> None:
@@ -85,13 +93,13 @@ def _choose_sheet(sheets: list[Any], name: str) -> Any:
     return tables[0]
 
 
-def _read(sheet: Any, name: str, options: CheckedOptions) -> Source:
+def _read(sheet: Any, merged: list[Any], name: str, options: CheckedOptions) -> Source:
     rows, skipped = sheet.to_python(skip_empty_area=False), options.skip_rows or 0
     left = sheet.start[1] if sheet.start else 0
     top = [[cell_text(cell) for cell in row[left:]] for row in rows[skipped : skipped + _SAMPLE_ROWS]]
     heading = find_heading(top, options, name)
     start = skipped + heading.start
-    for (first, low), (last, high) in sheet.merged_cell_ranges or ():
+    for (first, low), (last, high) in merged:
         for row in rows[first : last + 1] if first >= start else ():
             row[low : high + 1] = rows[first][low : low + 1] * len(row[low : high + 1])
     # Past the last name, an empty column ends the table.
