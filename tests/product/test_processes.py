@@ -93,19 +93,31 @@ def test_two_first_runs_at_once_both_work_and_say_that_they_compile(folder):
     assert python(FIRST_USE, folder, **cache).communicate() == ("(3, 1)\n", "")
 
 
-def test_a_change_to_a_file_without_kernels_compiles_the_kernels_anew(tmp_path):
+def test_a_kernel_compiles_anew_only_when_what_it_reaches_has_changed_or_its_cache_is_damaged(tmp_path):
     package = shutil.copytree(
         ROOT / "src" / "howsure", tmp_path / "howsure", ignore=shutil.ignore_patterns("__pycache__")
     )
+    part = "from howsure.core.jit import inner\nfrom howsure.step import STEP\n@inner\ndef step():\n    return {}\n"
     (package / "probe.py").write_text(
-        "from howsure.core.jit import kernel\nfrom howsure.step import STEP\n"
-        "@kernel\ndef after(number):\n    return number + STEP\n"
+        "from howsure.core.jit import kernel\nfrom howsure.part import step\n"
+        "@kernel\ndef after(number):\n    return number + step()\n"
     )
-    code = "from howsure.probe import after; print(after(1), bool(after.stats.cache_hits))"
-    for step, wanted in (("1", "2 False"), ("1", "2 True"), ("10", "11 False")):
-        (package / "step.py").write_text(f"STEP = {step}\n")
+
+    def outcome(**files):
+        for name, text in files.items():
+            (package / f"{name}.py").write_text(text)
+        code = "from howsure.probe import after; print(after(1), 'loaded' if after.stats.cache_hits else 'compiled')"
         out, err = python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache")).communicate()
-        assert out.strip() == wanted, err
+        return out.strip() or err
+
+    assert outcome(step="STEP = 1", part=part.format("STEP")) == "2 compiled"
+    assert outcome(step="STEP = 10") == "11 compiled"
+    assert outcome(part=part.format("2 * STEP")) == "21 compiled"
+    for pattern, left in (("*.nbi", 0), ("*.nbc", 100)):
+        (damaged,) = (tmp_path / "cache").rglob(pattern)
+        damaged.write_bytes(damaged.read_bytes()[:left])
+        assert outcome() == "21 compiled"
+    assert outcome(step="STEP = 10\nOTHER = 3", model="# no kernel reaches this") == "21 loaded"
 
 
 def test_an_install_where_no_cache_can_be_written_works(folder):

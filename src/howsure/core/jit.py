@@ -1,15 +1,19 @@
 """How every kernel is compiled: serial, free of the GIL, and cached where a folder allows."""
 
 import hashlib
+import inspect
 import logging
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from time import monotonic
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
@@ -18,35 +22,83 @@ from numba.extending import intrinsic, register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_PACKAGE = "howsure."
+_CONSTANTS = (int, float, complex, str, bytes, type(None), np.generic, np.dtype, numba.types.Type)
 
 
 def kernel(function: Function) -> Function:
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(_noted(function))
     with suppress(RuntimeError):  # no folder can hold the cache, so each process compiles anew
         compiled._cache = _PackageCache(function)
     return cast(Function, compiled)
 
 
-@cache
-def source_stamp() -> bytes:
-    """A digest of every source file. A kernel has other files' constants and functions compiled into it."""
-    package, digest = Path(__file__).parent.parent, hashlib.sha256()
-    for path in sorted(package.rglob("*.py")):
-        digest.update(path.relative_to(package).as_posix().encode() + b"\0" + path.read_bytes() + b"\0")
+def source_stamp(function: Callable[..., Any]) -> bytes:
+    """A digest of all that is compiled into a kernel: the files of the functions it reaches, and their constants."""
+    digest, seen, waiting = hashlib.sha256(_file_digest(__name__)), set[object](), list[Any]([function])
+    while waiting:
+        value = inspect.unwrap(waiting.pop())  # Numba wraps kernels and intrinsics
+        if isinstance(value, _CONSTANTS):
+            digest.update(repr(value).encode())
+        elif isinstance(value, np.ndarray):
+            digest.update(repr((value.dtype, value.shape)).encode() + value.tobytes())
+        elif isinstance(value, tuple | list):
+            waiting += [*value, len(value), type(value)]
+        elif isinstance(value, FunctionType | type) and value not in seen:
+            seen.add(value)
+            digest.update(f"{value.__module__}.{value.__qualname__}".encode())
+            if value.__module__.startswith(_PACKAGE):
+                digest.update(_file_digest(value.__module__))
+                waiting += _used_by(value) if isinstance(value, FunctionType) else []
     return digest.digest()
+
+
+def _used_by(function: FunctionType) -> list[object]:
+    """Its defaults, and what it names in its closure, its own module, and any of our modules that it imports whole."""
+    names, codes = list[str](), [function.__code__]
+    while codes:
+        names += (code := codes.pop()).co_names
+        codes += [own for own in code.co_consts if isinstance(own, CodeType)]
+    used = [function.__globals__[name] for name in names if name in function.__globals__]
+    modules = [vars(own) for own in used if isinstance(own, ModuleType) and own.__name__.startswith(_PACKAGE)]
+    used += [module[name] for module in modules for name in names if name in module]
+    return [*used, *(function.__defaults__ or ()), *(cell.cell_contents for cell in function.__closure__ or ())]
+
+
+@cache
+def _file_digest(module: str) -> bytes:
+    return hashlib.sha256(Path(sys.modules[module].__file__ or "").read_bytes()).digest()
+
+
+def _noted(function: Function) -> Function:
+    """Digest its file as it is imported, since the file may be edited before the first call."""
+    if function.__module__.startswith(_PACKAGE):
+        _file_digest(function.__module__)
+    return function
+
+
+class _CacheFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """A file that a crash or a full disk has damaged counts as absent. Unpickling it may raise anything."""
+
+    def _load_index(self) -> Any:
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
+
+    def _load_data(self, name: str) -> Any:
+        with suppress(Exception):
+            return super()._load_data(name)
 
 
 class _PackageCache(FunctionCache):  # type: ignore[misc]
     """Numba stamps a kernel with its own file alone, and its one public way to change that binds the whole process."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp(), source_stamp()
-        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
-
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would ready its whole compiler before it loads machine code, which is a third of a short run."""
         rtsys.initialize(context)
+        # Only now are all the names that the kernel uses defined. Numba always tries to load before it saves.
+        stamp = self._impl.locator.get_source_stamp(), source_stamp(self._py_func)
+        self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, stamp)
         return super().load_overload(signature, _Unrefreshed(context))
 
 
@@ -63,12 +115,12 @@ class _Unrefreshed:
 
 def inner(function: Function) -> Function:
     """A part of a kernel. It allocates nothing, so it needs no reference counts, which are slow to run and compile."""
-    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(_noted(function)))
 
 
 def inlined(function: Function) -> Function:
     """As `inner`, for a part so short that a call would cost more than its work."""
-    return cast(Function, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(_noted(function)))
 
 
 @intrinsic
@@ -86,7 +138,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, started: Any) -> None:
-        if not self.given and str(started.data["dispatcher"].py_func.__module__).startswith("howsure."):
+        if not self.given and str(started.data["dispatcher"].py_func.__module__).startswith(_PACKAGE):
             self.given = True
             logging.getLogger("howsure").warning(
                 "howsure is compiling its kernels on first use, which takes some seconds. Later runs skip this."
