@@ -15,8 +15,8 @@ from howsure.cli.flags import (
     Options,
     SoftFlag,
     assignments,
-    interval_flags,
 )
+from howsure.cli.interval_flags import interval_flags
 from howsure.cli.output import estimate_json, print_json, tell
 from howsure.core.errors import HowsureError
 

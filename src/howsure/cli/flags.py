@@ -16,7 +16,7 @@ Command: TypeAlias = Callable[..., None]
 Options: TypeAlias = dict[str, Any]
 
 _CONNECT_SECONDS = 10
-_SCHEDULER_HELP = "Run replicates on a Dask cluster; 'local' starts one."
+SCHEDULER_HELP = "Run replicates on a Dask cluster; 'local' starts one."
 
 
 def flag(kind: Any, name: str, metavar: str | None, text: str, panel: str | None = None) -> Any:
@@ -58,7 +58,7 @@ Seed = Annotated[int | None, typer.Option("--seed", metavar="N", help="The seed 
 Threads = Annotated[int | None, typer.Option("--threads", metavar="N", help="The threads to use; all by default.")]
 Scheduler = Annotated[
     str | None,
-    typer.Option("--scheduler", metavar="ADDRESS", help=_SCHEDULER_HELP),
+    typer.Option("--scheduler", metavar="ADDRESS", help=SCHEDULER_HELP),
 ]
 Experience = Annotated[
     float | None,
@@ -78,37 +78,6 @@ DoFlag = Annotated[
         "--do", metavar="NAME=STATE", help="An intervention, as for --given; or NAME=STATE:SHARE for each state."
     ),
 ]
-
-_PANEL = "The interval"
-_INTERVAL_FLAGS = {
-    "method": flag(str | None, "--method", "NAME", "posterior (default), bootstrap, delta or three-network.", _PANEL),
-    "level": flag(float | None, "--level", "LEVEL", "The interval's level; 0.95 by default.", _PANEL),
-    "draws": flag(int | None, "--draws", "N", "Posterior draws or bootstrap replicates.", _PANEL),
-    "seed": flag(int | None, "--seed", "N", "The seed of the draws; the model's own by default.", _PANEL),
-    "fixed_graph": flag(bool | None, "--fixed-graph", None, "Take a learned graph as known.", _PANEL),
-    "data": flag(str | None, "--data", "FILE", "The table that was fitted, which the bootstrap needs.", _PANEL),
-    "threads": flag(int | None, "--threads", "N", "The threads to use; all by default.", _PANEL),
-    "scheduler": flag(str | None, "--scheduler", "ADDRESS", _SCHEDULER_HELP, _PANEL),
-}
-
-
-def interval_flags(*, without: Collection[str] = (), reads_data: bool = True) -> Callable[[Command], Command]:
-    """In place of the parameter `interval`, which gets keywords for a Model's methods.
-
-    They include those for reading `--data`, unless the command has such flags for a table of its own.
-    """
-    from howsure.cli.reading import FROM_THE_MODEL, READING_FLAGS, reading_options  # which is built on this file
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def on_cluster(*arguments: Any, interval: Options, **given: Any) -> None:
-            with executor_at(interval.pop("scheduler", None)) as executor:
-                command(*arguments, interval=interval | {"executor": executor}, **given)
-
-        flags = _INTERVAL_FLAGS | (READING_FLAGS if reads_data else {})
-        return flag_group("interval", flags, reading_options, (*without, *FROM_THE_MODEL))(on_cluster)
-
-    return decorate
 
 
 def sampling_flags() -> Callable[[Command], Command]:

@@ -16,8 +16,8 @@ from howsure.cli.flags import (
     Seed,
     SoftFlag,
     assignments,
-    interval_flags,
 )
+from howsure.cli.interval_flags import interval_flags
 from howsure.cli.reading import DESIGN_FLAGS, Reading, reading_flags
 from howsure.core.files import check_output
 
