@@ -71,7 +71,8 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings(action="default", category=hs.HowsureWarning):
             warnings.showwarning = _show_warning
-            app(arguments, prog_name="howsure")
+            # On Windows, Typer would put the folder's files in the place of a '*'.
+            app(arguments, prog_name="howsure", windows_expand_args=False)
     except hs.HowsureError as error:
         tell(f"Error: {error}")
         sys.exit(_USER_MISTAKE)
