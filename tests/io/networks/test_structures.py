@@ -129,3 +129,14 @@ def test_the_orchard_networks():
     assert hs.load(shared("awkward/orchard.oobn")).query("Crop")["poor"].value == pytest.approx(0.36)
     with pytest.raises(hs.HowsureError, match=r"'X_Frost_1' \(disconnected\)"):
         hs.load(shared("awkward/orchard-disconnected.dne"))
+
+
+def test_dagitty_names_in_single_quotes():
+    text = """dag { Crohn's -> 'crop size' # it's big\n 'a "b"' -> "c 'd'" [pos='1,2'] }"""
+    assert set(as_structure(text)[0].arcs) == {("Crohn's", "crop size"), ('a "b"', "c 'd'")}
+
+
+@pytest.mark.parametrize("kind", ["mag", "pag"])
+def test_ancestral_graphs_are_refused_by_name(kind):
+    with pytest.raises(hs.HowsureError, match=f"a {kind} is an ancestral graph"):
+        as_structure(kind + " { A -> B }")

@@ -9,13 +9,19 @@ from howsure.io.networks.scanner import MAX_NESTING, Scanner
 from howsure.io.networks.source import Source
 
 _EDGE = re.compile(r"[<@]?--?[>@]?")
+_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|(?:#|//)[^\n]*+|(?<![\w'])'((?:[^'\\\n]|\\.)*+)'""")
 _MOST_ARCS = 60 * MAX_VARIABLES  # the most parents that a network file may give each variable
 
 
 def read(source: Source) -> Graph:
-    scanner = Scanner(source, "{}[],;=<>@-", line_comment="#")
+    scanner = Scanner(Source(source.path, _QUOTED.sub(_in_double_quotes, source.text)), "{}[],;=<>@-", line_comment="#")
     scanner.accept("strict")
-    if scanner.token.lower() not in ("dag", "pdag", "mag", "pag"):
+    if (kind := scanner.token.lower()) in ("mag", "pag"):
+        raise scanner.error(
+            f"a {kind} is an ancestral graph, whose arrows are not direct causes. Give a dag, with a variable for each "
+            "unseen common cause, and fit it with hidden=."
+        )
+    if kind not in ("dag", "pdag"):
         raise scanner.unexpected("'dag {', as DAGitty's model code begins")
     scanner.take()
     if scanner.at_name:
@@ -27,6 +33,11 @@ def read(source: Source) -> Graph:
     if not names:
         raise scanner.error("the graph has no variables. Write it like: dag { Rain -> Wet }")
     return Graph(arcs, names)
+
+
+def _in_double_quotes(found: re.Match[str]) -> str:
+    """R's users write a name in either kind of quotes, and the scanner knows one."""
+    return found[0] if found[1] is None else '"' + found[1].replace("\\'", "'").replace('"', '\\"') + '"'
 
 
 def _read_group(scanner: Scanner, arcs: list[tuple[str, str]], depth: int) -> list[str]:
