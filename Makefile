@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Node.js is one of the tools in .venv, and npm finds it on the path.
+NPM := PATH="$(CURDIR)/$(BIN):$$PATH" npm
 
 .PHONY: demo test lint benchmarks
 
@@ -7,7 +9,7 @@ demo: .venv/.product
 	$(BIN)/howsure demo
 
 test: .venv/.tools node_modules/.tools
-	npm test --silent
+	$(NPM) test --silent
 	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/.tools node_modules/.tools
@@ -15,7 +17,7 @@ lint: .venv/.tools node_modules/.tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	npm run --silent lint
+	$(NPM) run --silent lint
 
 benchmarks: .venv/.tools
 	$(BIN)/python -m benchmarks
@@ -31,6 +33,6 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	touch $@
 
-node_modules/.tools: package.json
-	npm install --silent --no-audit --no-fund --ignore-scripts
+node_modules/.tools: package.json | .venv/.tools
+	$(NPM) install --silent --no-audit --no-fund --ignore-scripts
 	touch $@
