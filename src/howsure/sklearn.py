@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from howsure.core.arrays import Floats
+from howsure.core.arrays import Floats, Ints
 from howsure.core.errors import HowsureError, import_extra, listing, unknown_name
 from howsure.core.graph import Graph
 from howsure.core.labels import label
@@ -99,7 +99,7 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             added.append(pl.Series(reading["weights"], weights))
         table = with_columns(table, pl.DataFrame(added))
         if weights is not None and not weights.all():  # such rows must not bring states of their own
-            table = nw.from_native(table, eager_only=True)[np.flatnonzero(weights).tolist()].to_native()
+            table = _rows_of(table, np.flatnonzero(weights))
         self.model_ = self._fitted(table, labels, reading)
         self._class_codes = [self.model_._schema[self.target_].index(own) for own in labels]
         self._class_shares = np.bincount(codes, weights)
@@ -197,6 +197,12 @@ def _checked_weights(given: Any) -> Floats:
     if weights.ndim != 1 or weights.min() < 0 or not weights.any():
         raise _InputError("sample_weight needs one weight for each row: none negative, and not all zero.")
     return weights
+
+
+def _rows_of(table: Any, rows: Ints) -> Any:
+    if isinstance(table, pl.DataFrame):  # column by column, as polars' own way would hang in a forked process
+        return pl.DataFrame([series.gather(rows) for series in table])
+    return nw.from_native(table, eager_only=True)[rows.tolist()].to_native()
 
 
 def _unused(name: str, taken: list[str]) -> str:
