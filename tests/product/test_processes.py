@@ -85,6 +85,26 @@ child.join(120)
     assert out == "700000\nTrue\n", err
 
 
+def test_a_forked_child_reads_labelled_files_and_fits_a_classifier_with_a_zero_weight(tmp_path):
+    code = """
+import multiprocessing, pandas as pd, polars as pl, pyreadstat, howsure as hs
+from howsure.sklearn import BayesNetClassifier
+frame = pd.DataFrame({"Q": [2, 1, 3, 2], "R": [1, 2, 1, 1]})
+for write, name in ((pyreadstat.write_sav, "q.sav"), (pyreadstat.write_dta, "q.dta")):
+    write(frame, name, variable_value_labels={"Q": {1: "a", 2: "b", 3: "c"}})
+rows = pl.from_pandas(frame)
+rows.write_csv()
+def work():
+    print(*hs.read_data("q.sav").states["Q"], *hs.read_data("q.dta", na_values=["c"]).states["Q"], flush=True)
+    print(BayesNetClassifier("naive").fit(rows, list("xyxy"), [1, 1, 0, 1]).model_.rows == 3, flush=True)
+child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+child.start()
+child.join(120)
+"""
+    out, err = python(code, tmp_path).communicate()
+    assert out == "a b c a b\nTrue\n", err
+
+
 def test_two_first_runs_at_once_both_work_and_say_that_they_compile(folder):
     cache = {"NUMBA_CACHE_DIR": str(folder / "cache")}
     outcomes = [process.communicate() for process in [python(FIRST_USE, folder, **cache) for _ in range(2)]]

@@ -34,6 +34,7 @@ class Variable:
     `blank_state` is the state, always the last, that stands for a missing cell where the user asked for one.
     `grid` keeps a number's resolution: answers then come from its narrow cells, and the states are only for show.
     `levels` bound every state, where another program's file did so: a number beyond the outer two has no state.
+    `aliases` pair another name with a state: the code behind a value label, or the label on a point of a scale.
     """
 
     name: str
@@ -43,6 +44,7 @@ class Variable:
     blank_state: str | None = None
     grid: Grid | None = None
     levels: tuple[float, ...] | None = None
+    aliases: tuple[tuple[str, ...], ...] = ()
 
     def __post_init__(self) -> None:
         if not self.states:
@@ -92,7 +94,8 @@ class Variable:
     @cached_property
     def _positions(self) -> dict[str, int]:
         exact = {state: position for position, state in enumerate(self.states)}
-        return {label(state): position for state, position in reversed(exact.items())} | exact
+        others = {alias: exact[state] for alias, state in self.aliases if state in exact}
+        return others | {label(state): position for state, position in reversed(exact.items())} | exact
 
     def find(self, value: object) -> int | None:
         """The position of the state that a value names, or of the bin that holds it."""

@@ -39,3 +39,31 @@ def test_a_code_that_the_file_does_not_declare_missing_is_named_by_label_or_numb
 def test_such_a_code_is_never_taken_for_a_measurement(survey):
     with pytest.raises(hs.HowsureError, match=r"'Age'.*'Refused'.*na_values"):
         hs.read_data(survey)
+
+
+def test_a_code_or_a_label_names_its_state_even_after_saving(tmp_path):
+    hs.fit(shared("awkward/ends-labelled.sav"), "[trust][g|trust]", prior="mle").save(tmp_path / "m.howsure")
+    model = hs.load(tmp_path / "m.howsure")
+    assert model.mean("trust").value == pytest.approx(5.02, abs=0.01)
+    assert model.query("g", {"trust": 10}) == model.query("g", {"trust": "complete"})
+    people = hs.fit(shared("tables/sas/people.sas7bdat"), "[SEXA][SEXB|SEXA]")
+    assert people.query("SEXB", {"SEXA": 2}) == people.query("SEXB", {"SEXA": "Female"})
+    assert people.predict({"SEXA": [2, 1]}, "SEXB")["predicted SEXB"].to_list() == ["Female", "Male"]
+
+
+def test_a_code_names_no_state_where_labels_are_numbers_too(tmp_path):
+    labels = {"Q": {1: "0", 2: "1", 3: "2 or more"}}
+    pyreadstat.write_sav(pd.DataFrame({"Q": [1, 2, 3]}), tmp_path / "q.sav", variable_value_labels=labels)
+    variable = hs.read_data(tmp_path / "q.sav").schema["Q"]
+    assert [variable.find(value) for value in (1, 2, 3)] == [1, None, None]
+
+
+def test_the_awkward_files_of_other_programs():
+    floats = hs.read_data(shared("awkward/float.dta"))
+    assert floats.states["dose"] == ("0.1", "0.2", "0.3")
+    assert (floats.numbers["marker"] <= 0.3).mean() == pytest.approx(0.17, abs=0.005)
+    sites = hs.fit(shared("awkward/site-codes.xpt"), "[SITEID][EV|SITEID]", prior="mle")
+    assert sites.query("EV", {"SITEID": 709})["yes"].value == pytest.approx(25 / 28, abs=1e-4)
+    assert hs.read_data(shared("awkward/wild-date.sav")).variables == ("a",)
+    assert hs.read_data(shared("awkward/months.dta")).variables == ("B",)
+    assert hs.read_data(shared("awkward/comments.arff")).rows == 6

@@ -1,19 +1,19 @@
 """SPSS, Stata, SAS, ARFF and Netica case files, as frames."""
 
 import gzip
+import shutil
 from contextlib import suppress
-from types import SimpleNamespace
-from unittest.mock import create_autospec
 
 import pandas as pd
-import polars as pl
 import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from howsure import HowsureError
+from howsure import HowsureError, read_data
 from howsure.io.foreign import read_foreign
+from tests.io.tables.helpers import cells, heard
+from tests.support import shared
 
 ARFF = """% a comment
 @RELATION 'two words'
@@ -35,30 +35,36 @@ def read(folder, name, text, **options):
     return read_foreign(folder / name, **options)
 
 
-def labelled(folder, cells, labels, extension="sav", **options):
-    write = pyreadstat.write_dta if extension == "dta" else pyreadstat.write_sav
-    write(pd.DataFrame({"Q": cells}), folder / f"q.{extension}", variable_value_labels={"Q": labels}, **options)
-    return read_foreign(folder / f"q.{extension}").frame["Q"]
+def written(folder, cells, labels=None, extension="sav", **options):
+    write = {"dta": pyreadstat.write_dta, "sav": pyreadstat.write_sav, "xpt": pyreadstat.write_xport}[extension]
+    options |= {"variable_value_labels": {"Q": labels}} if labels else {}
+    write(pd.DataFrame({"Q": cells}), folder / f"q.{extension}", **options)
+    return folder / f"q.{extension}"
+
+
+def labelled(*arguments, **options):
+    """The column's cells, and its declared states."""
+    table = read_foreign(written(*arguments, **options))
+    return table.frame["Q"].to_list(), table.states.get("Q")
 
 
 def test_spss_labels_are_states_in_the_order_of_their_codes_and_missing_codes_are_blank(tmp_path):
     labels = {1: "low", 2: "élevé", 3: "extreme", 8: "Not asked", 9: "Refused", -1: "Lost"}
     column = labelled(tmp_path, [2, 1, 9, None, -1], labels, missing_ranges={"Q": [{"lo": 8, "hi": 9}, -1]})
-    assert column.to_list() == ["élevé", "low", None, None, None]
-    assert column.dtype == pl.Enum(["low", "élevé", "extreme"])
+    assert column == (["élevé", "low", None, None, None], ("low", "élevé", "extreme"))
 
 
 def test_spss_text_codes(tmp_path):
     column = labelled(
         tmp_path, ["m", "f", "x", ""], {"m": "Male", "f": "Female", "x": "?"}, missing_ranges={"Q": ["x"]}
     )
-    assert column.to_list() == ["Male", "Female", None, None] and column.dtype == pl.Enum(["Female", "Male"])
+    assert column == (["Male", "Female", None, None], ("Female", "Male"))
 
 
 def test_statas_lettered_missing_values_are_blank(tmp_path):
     labels = {0: "no", 1: "yes", "a": "Refused"}
     column = labelled(tmp_path, [1, "a", 0], labels, "dta", missing_user_values={"Q": ["a"]})
-    assert column.to_list() == ["yes", None, "no"] and column.dtype == pl.Enum(["no", "yes"])
+    assert column == (["yes", None, "no"], ("no", "yes"))
 
 
 @pytest.mark.parametrize("extension", ["sav", "dta"])
@@ -66,11 +72,75 @@ def test_labels_on_only_some_values(tmp_path, extension):
     def column(cells, labels):
         return labelled(tmp_path, cells, labels, extension)
 
-    assert column([3, 1, 2], {1: "never", 3: "always"}).dtype == pl.Enum(["never", "2", "always"])
-    assert column([1, 2], {1: "other", 2: "other"}).to_list() == ["other (1)", "other (2)"]
+    assert column([4, 1, 2], {1: "never", 5: "always"}) == (["4", "1", "2"], tuple("12345"))
+    assert column([2, 3], {1: "never", 5: "always"}) == (["2", "3"], tuple("12345"))
+    assert column([-1, 0, 1], {-1: "worse", 1: "better"})[1] == ("-1", "0", "1")
+    assert column([1, 5], {1: "yes", 5: "no"})[1] == ("yes", "no")
+    assert column([1, 2, 3], {1: "bus", 2: "car"})[1] == ("bus", "car", "3")
+    assert column([1, 2], {1: "other", 2: "other"})[0] == ["other (1)", "other (2)"]
     ages = list(range(20, 60))
-    assert column([*ages, 0, 99], {0: "newborn", 99: "99 or older"}).to_list() == [*ages, 0, 99]
-    assert column([*ages, 99], {99: "Refused"}).to_list()[-2:] == ["59", "Refused"]
+    assert column([*ages, 0, 99], {0: "newborn", 99: "99 or older"}) == ([*ages, 0, 99], None)
+    assert column([*ages, 99], {99: "Refused"})[0][-2:] == ["59", "Refused"]
+
+
+@pytest.mark.parametrize(("code", "name"), [(-1, "Skipped"), (8, "Don't know"), (9, "Geen antwoord"), (98, "Other")])
+def test_a_code_beside_a_scale_stops(tmp_path, code, name):
+    path = written(tmp_path, [*range(1, 8), code], {1: "Never", 7: "Always", code: name, 99: "Refused"})
+    with pytest.raises(HowsureError, match=rf"'Q'.*{name}.*na_values=\{{'Q': \[{code}\]"):
+        read_data(path)
+    for marker in (code, name):
+        data = read_data(path, na_values={"Q": [marker]})
+        assert (data.states["Q"], data.missing) == (tuple("1234567"), 1)
+    assert name in read_data(path, na_values={"Q": []}).states["Q"]
+
+
+def test_statas_floats_are_the_numbers_that_were_typed(tmp_path):
+    pd.DataFrame({"Q": [0.1, 0.3, None, 123456792]}, dtype="float32").to_stata(tmp_path / "q.dta", write_index=False)
+    assert read_foreign(tmp_path / "q.dta").frame["Q"].to_list() == [0.1, 0.3, None, 123456792]
+
+
+@pytest.mark.parametrize(
+    ("extension", "display", "number", "shown"),
+    [
+        ("dta", "%td", 21975, "2020-03-01"),
+        ("dta", "%tcCCYY", 21975 * 86_400_000 + 1000, "2020-03-01 00:00:01"),
+        ("dta", "%tw", 3121, "2020-01-08"),
+        ("dta", "%tm", -1, "1959-12-01"),
+        ("dta", "%tq", 241, "2020-04-01"),
+        ("dta", "%th", 121, "2020-07-01"),
+        ("sav", "ADATE10", 13_802_400_000, "2020-03-01"),
+        ("sav", "MOYR8", 13_802_400_000, "2020-03-01"),
+        ("sav", "QYR8", 13_797_216_000, "2020-01-01"),
+        ("sav", "DATE11", 13_802_400_000 + 50 * 146_097 * 86_400, "22020-03-01"),
+        ("xpt", "MONYY7.", 21975, "2020-03-01"),
+        ("xpt", "DATETIME20.", 21975 * 86_400 + 60, "2020-03-01 00:01:00"),
+    ],
+)
+def test_a_display_format_makes_a_date(tmp_path, extension, display, number, shown):
+    path = written(tmp_path, [number, None], None, extension, variable_format={"Q": display})
+    assert cells(read_data(path, columns=["Q"]))["Q"] == [shown, None]
+    with pytest.raises(HowsureError, match=r"Left out 'Q' \(dates\)"):
+        read_data(path)
+
+
+def test_a_time_may_pass_a_day(tmp_path):
+    assert labelled(tmp_path, [3661, 90_000], variable_format={"Q": "TIME8"})[0] == ["01:01:01", "25:00:00"]
+
+
+@pytest.mark.parametrize("extension", ["sav", "dta", "xpt"])
+def test_digits_stored_as_text_are_labels_unless_the_user_says(tmp_path, extension):
+    path = written(tmp_path, [str(701 + row % 17) for row in range(68)], None, extension)
+    data, said = heard(path)
+    assert len(data.states["Q"]) == 17 and "stores 'Q' as text" in said
+    assert read_data(path, decimal=".").schema["Q"].grid and len(read_data(path, bins={"Q": 2}).states["Q"]) == 2
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "latin_1", "L1", "iso8859_15", "cp1252"])
+@pytest.mark.parametrize("extension", ["sav", "dta"])
+def test_an_encoding_goes_by_any_of_pythons_names(tmp_path, extension, encoding):
+    path = written(tmp_path, ["KOln", "Bonn"], None, extension)
+    path.write_bytes(path.read_bytes().replace(b"KOln", "Köln".encode("latin-1")))
+    assert read_data(path, encoding=encoding).states["Q"] == ("Bonn", "Köln")
 
 
 @pytest.mark.parametrize(("extension", "write"), [("XPT", pyreadstat.write_xport), ("por", pyreadstat.write_por)])
@@ -95,7 +165,12 @@ def test_arff(tmp_path, name, content, options):
         (None, "très gris", "c", 3),
         (7, "clear", "d", 1),
     ]
-    assert table.frame["Sky"].dtype == pl.Enum(["clear", "très gris", "storm"])
+    assert (table.states, table.dates) == ({"Sky": ("clear", "très gris", "storm")}, {"Day"})
+
+
+def test_arff_comments_and_last_commas(tmp_path):
+    text = "@relation r\n@attribute A {'5 %',9%} % or {z}\n@data % rows\n'5 %' % it's low\n9%,\n9%, {2} % twice\n"
+    assert read(tmp_path, "w.arff", text).frame.rows() == [("5 %", 1), ("9%", 1), ("9%", 2)]
 
 
 def test_arff_with_spaces_between_cells(tmp_path):
@@ -103,14 +178,11 @@ def test_arff_with_spaces_between_cells(tmp_path):
     assert read(tmp_path, "w.arff", text).frame.rows() == [("x", 1.5)]
 
 
-def test_sas_labels_come_from_the_catalog_beside_the_file(tmp_path, monkeypatch):
-    pyreadstat.write_xport(pd.DataFrame({"A": [2, 1]}), tmp_path / "t.xpt", variable_format={"A": "SEXF8."})
-    (tmp_path / "formats.sas7bcat").touch()
-    # Only SAS can write a catalog.
-    reader = create_autospec(pyreadstat.read_sas7bcat)
-    reader.return_value = None, SimpleNamespace(value_labels={"SEXF": {1.0: "male", 2.0: "female"}})
-    monkeypatch.setattr(pyreadstat, "read_sas7bcat", reader)
-    assert read_foreign(tmp_path / "t.xpt").frame["A"].to_list() == ["female", "male"]
+def test_sas_labels_come_from_the_catalog_beside_the_file(tmp_path):
+    sexes = ["Male", "Female", "Male"]
+    assert cells(read_data(shared("tables/sas/people.sas7bdat"))) == {"SEXA": sexes, "SEXB": sexes}
+    shutil.copy(shared("tables/sas/people.sas7bcat"), tmp_path / "formats.sas7bcat")
+    assert labelled(tmp_path, ["1", "2", "1"], None, "xpt", variable_format={"Q": "$A8."})[0] == sexes
 
 
 @pytest.mark.parametrize("separator", ["\t", ",", ", ", " ", "   ", "\t\t", " \t"])

@@ -52,3 +52,11 @@ def test_a_table_of_one_part_shows_no_progress(tmp_path, monkeypatch, caplog):
         monkeypatch.setattr(delimited, "BLOCK_SIZE", 16)
         read_data(path)
         assert "Reading table.csv" in caplog.text
+
+
+def test_spaces_in_a_csv_are_named_as_the_separator(tmp_path):
+    path = saved(tmp_path, "Bed Ill\n" + "".join(f"a{line} {'yn'[line % 2]}\n" for line in range(40)))
+    with pytest.raises(HowsureError, match="separator='space'") as error:
+        read_data(path)
+    assert "IDs" not in str(error.value)
+    assert read_data(path, separator="space").states["Ill"] == ("n", "y")

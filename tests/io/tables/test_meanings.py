@@ -118,6 +118,30 @@ def test_error_cells_and_dashes():
         assert cells(read_data({"x": states}))["x"] == states
 
 
+def test_a_star_is_missing_unless_it_is_a_mark_of_its_own():
+    assert read_data({"x": ["1", "2", "3", "*"]}).missing == read_data({"x": [*AGES, "***"]}).missing == 1
+    for states in (["*", "**", "ns", "n/t"], ["*", "ns"], ["*", None]):
+        assert cells(read_data({"x": states}))["x"] == states
+
+
+@pytest.mark.parametrize("cell", [np.inf, "-Inf", "Infinity", "1e999"])
+def test_an_infinity_among_numbers_stops(cell):
+    table = {"x": [*AGES, cell]}
+    with pytest.raises(HowsureError, match=rf"Row 121 of column 'x'.*na_values=\{{'x': \['{float(cell)}'\]"):
+        read_data(table)
+    assert read_data(table, na_values={"x": [float(cell)]}).missing == 1
+    assert read_data(table, bins={"x": 4}).codes[0, -1] == (3 if float(cell) > 0 else 0)
+
+
+def test_measurements_may_be_padded_with_zeros_but_many_codes_still_stop():
+    texts = [f"{36 + line % 30 / 10:.{1 + line % 7 // 4}f}" for line in range(90)]
+    assert read_data({"x": texts}).numbers["x"].tolist() == list(map(float, texts))
+    codes = [f"{group}.{part}" for group in (250, 401, 414, 428) for part in ("0", "00", "1", "2", "9")]
+    for table in ({"x": codes * 3}, {"Diagnosis": texts}):
+        with pytest.raises(HowsureError, match="may be different codes"):
+            read_data(table)
+
+
 def test_codes_that_look_like_decimals():
     table = {"code": ["1.1", "1.10", "1.2", "1.10"]}
     with pytest.raises(HowsureError, match=r"'code' has '1.1', '1.10'.*bins="):
@@ -175,6 +199,16 @@ def test_categories_keep_their_unseen_states(kind, ordered, tmp_path):
     assert read_data(table).states == {"Event": ("no", "yes")}
 
 
+@pytest.mark.parametrize("kind", ["pandas", "arrow", "parquet"])
+def test_categories_keep_their_order_and_are_no_numbers(kind, tmp_path):
+    sizes = pd.Categorical(["L", "S"] * 30, ["S", "M", "L"])
+    frame = pd.DataFrame({"Size": sizes, "Site": [str(line % 15) for line in range(60)], "Ward": ["w10", "w2"] * 30})
+    (frame := frame.astype("category")).to_parquet(tmp_path / "beds.parquet")
+    data = read_data({"pandas": frame, "arrow": pa.table(frame), "parquet": tmp_path / "beds.parquet"}[kind])
+    assert data.states == {"Size": ("S", "M", "L"), "Site": tuple(map(str, range(15))), "Ward": ("w2", "w10")}
+    assert as_dataset({"Size": ["XL"]}, known=data.schema).states == {"Size": ("S", "M", "L", "XL")}
+
+
 def test_an_enum_in_parquet_keeps_its_order(tmp_path):
     pl.DataFrame({"x": ["S"]}, {"x": pl.Enum(["S", "M", "L"])}).write_parquet(tmp_path / "sizes.parquet")
     assert read_data(tmp_path / "sizes.parquet").states == {"x": ("S", "M", "L")}
@@ -215,6 +249,12 @@ def test_the_option_types_load_no_parser():
         ("age-999.csv", {}, "'Age', 999.*na_values="),
         ("total.csv", {"weights": "n"}, "'Total' in column 'Group'"),
         ("subtotals.csv", {"weights": "n"}, "'A Total' in column 'Group'"),
+        ("negative-codes.dta", {}, "'ok'.*'Do not know'.*na_values="),
+        ("infinite.csv", {}, "'Ratio' has 'inf'.*na_values="),
+        ("stars.txt", {}, ((3, 2), 23)),
+        ("temperatures.csv", {}, ((4, 2), 0)),
+        ("merged-footnote.xlsx", {}, ((2, 2), 0)),
+        ("hidden-sheet.xlsx", {}, ((2, 2), 0)),
         ("stray-cell.xlsx", {}, "XFD1048576"),
         ("diagnosis-codes.csv", {}, "'ICD'.*bins="),
         ("region-na.csv", {}, "'Region', 'NA'.*na_values="),

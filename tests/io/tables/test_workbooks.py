@@ -5,7 +5,7 @@ import xlsxwriter
 
 from howsure.core.errors import HowsureError, TooLargeError
 from howsure.io.tables import read_data
-from tests.io.tables.helpers import cells
+from tests.io.tables.helpers import cells, heard
 
 ROWS = [["Site", "Dose"], *([["north", "south"][line // 5], line % 2] for line in range(10))]
 CELLS = {"Site": ["north"] * 5 + ["south"] * 5, "Dose": list("01" * 5)}
@@ -40,6 +40,42 @@ def test_notes_are_not_taken_for_the_table(tmp_path):
         assert cells(read_data(workbook(tmp_path, first | {"data": ROWS}))) == CELLS
     with pytest.raises(HowsureError, match=r"'few' has 3 rows, 'many' has 21 rows.*sheet="):
         read_data(workbook(tmp_path, {"few": ROWS[:3], "many": ROWS + ROWS[1:]}))
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        for name, rows in {"lists": [["Old"], *"abcd"], "data": ROWS}.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+        sheet.activate()
+        book.get_worksheet_by_name("lists").hide()
+    data, said = heard(path)
+    assert cells(data) == cells(read_data(path, sheet=1)) == CELLS and not said
+    assert read_data(path, sheet="lists").variables == ("Old",)
+
+
+def test_a_merged_note_is_no_case(tmp_path):
+    def merged(row, text):
+        rows = [*ROWS[:row], [], *ROWS[row:]]
+        return workbook(tmp_path, {"data": rows}, lambda sheet: sheet.merge_range(row, 0, row, 1, text))
+
+    data, said = heard(merged(11, "Doses in mg"))
+    assert cells(data) == CELLS and "Passed over the note" in said
+    with pytest.raises(HowsureError, match=r"Row 7 .*'Second wave', merged across columns"):
+        read_data(merged(6, "Second wave"))
+    assert read_data(merged(6, "n/a")).missing == 2
+    with pytest.raises(HowsureError, match=r"'Source: a survey'.*footnote"):
+        read_data(workbook(tmp_path, {"data": [*ROWS, [], ["Source: a survey"]]}))
+
+
+def test_error_cells_are_counted(tmp_path):
+    def fail(sheet):
+        sheet.write_formula("B2", "=1/0", None, "#DIV/0!")
+        sheet.write_formula("B3", "=NA()", None, "#N/A")
+
+    data, said = heard(workbook(tmp_path, {"data": ROWS}, fail))
+    assert cells(data)["Dose"] == [None, None, *CELLS["Dose"][2:]] and "2 cells of '#DIV/0!', '#N/A'" in said
 
 
 def test_stray_cells(tmp_path):

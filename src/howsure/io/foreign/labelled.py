@@ -1,17 +1,18 @@
-"""SPSS, Stata and SAS files, through pyreadstat: codes become their value labels, and declared missing codes blanks."""
+"""SPSS, Stata and SAS files, through pyreadstat, with what they declare: types, formats, labels and missing codes."""
 
-import re
-from collections import Counter
+import codecs
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from howsure.core.errors import HowsureError, import_extra
 from howsure.core.files import reading
-from howsure.core.labels import label
+from howsure.io.foreign.dates import as_dates
 from howsure.io.foreign.table import ForeignTable
+from howsure.io.foreign.value_labels import Meaning, meaning_of
 
 _FORMATS = {
     ".sav": ("SPSS", "read_sav"),
@@ -22,40 +23,39 @@ _FORMATS = {
     ".xpt": ("SAS", "read_xport"),
 }
 EXTENSIONS = tuple(_FORMATS)
-_LONGEST_SCALE = 11  # 0 to 10, of which often only the ends have labels
-_USUAL_CODE = re.compile(r"-[0-9]+|9+[6-9]|77+|88+")  # for "refused", "not asked" and the like
+_ICONV_NAMES = {"mac-roman": "MACINTOSH", "utf-8-sig": "UTF-8", "shift_jis": "SHIFT_JIS"}
 
 
 def read(path: Path, encoding: str | None) -> ForeignTable:
     pyreadstat = import_extra("pyreadstat", "foreign", "Reading SPSS, Stata and SAS files")
     program, function = _FORMATS[path.suffix.lower()]
-    options = {"output_format": "dict"} | ({"encoding": encoding} if encoding and function != "read_por" else {})
+    options = {"output_format": "dict"}
+    if encoding and function != "read_por":
+        options["encoding"] = _iconv_name(encoding)
     with reading(path):
         path.open("rb").close()
     try:
-        columns, about = getattr(pyreadstat, function)(path, **options)
+        # Its own conversion knows few formats, and one impossible date would block the whole file.
+        columns, about = getattr(pyreadstat, function)(path, disable_datetime_conversion=True, **options)
         labels, missing = about.variable_value_labels, {}
         if function == "read_sav":  # it names the missing codes only when asked to leave them in the data
             missing = pyreadstat.read_sav(path, metadataonly=True, user_missing=True, **options)[1].missing_ranges
         if program == "SAS" and (catalog := _catalog(path)):
-            formats = pyreadstat.read_sas7bcat(catalog, **options)[1].value_labels
-            used = {name: (own or "").rstrip("0123456789.") for name, own in about.original_variable_types.items()}
-            labels = {name: formats[own] for name, own in used.items() if own in formats}
+            found = pyreadstat.read_sas7bcat(catalog, **options)[1].value_labels
+            formats = {_format_name(name): own for name, own in found.items()}
+            labels = {name: formats.get(_format_name(own), {}) for name, own in about.original_variable_types.items()}
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
         raise HowsureError(
             f"{path} can't be read as a file from {program}: {error}. Check that it is whole, or give its encoding "
             'if it has accents, such as encoding="cp1252" (--encoding cp1252).'
         ) from error
-    series, used_labels = [], {}
-    for name, cells in columns.items():
-        column = _series(name, cells)
-        texts, closed = _texts(column, labels.get(name, {}), missing.get(name, []))
-        if texts:
-            kind = pl.Enum(list(dict.fromkeys(texts.values()))) if closed else pl.String()
-            column = pl.Series(name, [texts.get(cell) for cell in column], kind)
-            used_labels[name] = {label(code): text for code, text in texts.items()}
-        series.append(column)
-    return ForeignTable(pl.DataFrame(series), labels=used_labels)
+    return _table(columns, about, program, labels, missing)
+
+
+def _iconv_name(encoding: str) -> str:
+    """ReadStat decodes with iconv, which knows few of Python's spellings, such as latin-1."""
+    name = codecs.lookup(encoding).name
+    return _ICONV_NAMES.get(name) or name.upper().replace("_", "-").replace("ISO8859", "ISO-8859")
 
 
 def _catalog(path: Path) -> Path | None:
@@ -64,38 +64,55 @@ def _catalog(path: Path) -> Path | None:
     return next((catalog for catalog in beside if catalog.is_file()), None)
 
 
-def _series(name: str, cells: Any) -> pl.Series:
-    series = pl.Series(name, [None if cell != cell or cell == "" else cell for cell in cells], strict=False)
-    return series.cast(pl.Float64) if series.dtype == pl.Null else series
+def _format_name(display: str | None) -> str:
+    """Without its width: $SEX for $sex8."""
+    return (display or "").upper().rstrip("0123456789.")
 
 
-def _texts(column: pl.Series, labels: Mapping[Any, str], missing: list[dict[str, Any]]) -> tuple[dict[Any, str], bool]:
-    """What each value is to read as, if any is to change, and whether those are all the column's states."""
-    text = column.dtype == pl.String
-    named = {
+def _table(
+    columns: Mapping[str, Any], about: Any, program: str, labels: Mapping[str, Any], missing: Mapping[str, Any]
+) -> ForeignTable:
+    series, meanings, texts, dates = [], dict[str, Meaning](), set(), set()
+    for name, raw in columns.items():
+        storage, display = about.readstat_variable_types[name], about.original_variable_types.get(name) or ""
+        cells, is_text = _cells(raw, storage), storage == "string"
+        if not is_text and (column := as_dates(name, cells, program, display)) is not None:
+            dates.add(name)
+            series.append(column)
+            continue
+        if named := _named(labels.get(name, {}), missing.get(name, []), is_text):
+            meanings[name] = meaning_of(set(cells) - {None}, named)
+        if name in meanings and (spelt := meanings[name].texts):
+            series.append(pl.Series(name, [spelt.get(cell) for cell in cells], pl.String))
+        else:
+            kind = pl.String if is_text else pl.Int64 if storage.startswith("int") else pl.Float64
+            series.append(pl.Series(name, cells, kind))
+        texts |= {name} if is_text else set()
+    return ForeignTable(
+        pl.DataFrame(series),
+        states={name: tuple(own.texts.values()) for name, own in meanings.items() if own.closed},
+        aliases={name: own.aliases for name, own in meanings.items() if own.aliases},
+        non_answers={name: own.non_answers for name, own in meanings.items() if own.non_answers},
+        texts=texts,
+        dates=dates,
+    )
+
+
+def _cells(raw: Any, storage: str) -> list[Any]:
+    cells = [None if cell != cell or cell == "" else cell for cell in raw]
+    if storage != "float":
+        return cells
+    # Stata's default type has 32 bits, and its 0.1 is 0.10000000149 in 64.
+    meant = {cell: float(str(np.float32(cell))) for cell in set(cells) if cell is not None and cell % 1}
+    return [meant.get(cell, cell) for cell in cells]
+
+
+def _named(labels: Mapping[Any, str], missing: list[dict[str, Any]], is_text: bool) -> dict[Any, str]:
+    """The labels of the codes that are not declared missing."""
+    return {
         code: name.strip()
         for code, name in labels.items()
         # A letter among numbers is one of Stata's and SAS's own missing values, .a to .z.
-        if isinstance(code, str) == text and code == code and name.strip()
-        if not any(isinstance(span["lo"], str) == text and span["lo"] <= code <= span["hi"] for span in missing)
+        if isinstance(code, str) == is_text and code == code and name.strip()
+        if not any(isinstance(span["lo"], str) == is_text and span["lo"] <= code <= span["hi"] for span in missing)
     }
-    if not named or not (text or column.dtype.is_numeric()):
-        return {}, False
-    seen = column.drop_nulls().unique().to_list()
-    bare = [code for code in seen if code not in named]
-    if len(bare) > _LONGEST_SCALE or (bare and named.keys().isdisjoint(seen)):
-        return {} if text else _measured(seen, named, min(bare), max(bare)), False
-    names = {code: named.get(code) or label(code) for code in sorted({*named, *bare})}
-    times = Counter(names.values())
-    return {code: name if times[name] == 1 else f"{name} ({label(code)})" for code, name in names.items()}, True
-
-
-def _measured(seen: list[float], named: Mapping[float, str], low: float, high: float) -> dict[Any, str]:
-    """A measurement with a few labels stays a number. A code such as 99 for "Refused" is no number, and shows so."""
-    codes = {
-        code: name
-        for code, name in named.items()
-        if not low <= code <= high and _USUAL_CODE.fullmatch(label(code)) and label(code) not in name
-        if code >= 0 or low >= 0
-    }
-    return {} if codes.keys().isdisjoint(seen) else {value: codes.get(value) or label(value) for value in seen}

@@ -62,6 +62,9 @@ class CheckedOptions:
     def markers(self, column: str) -> tuple[str, ...]:
         return (*self.na_values.get(ALL, ()), *self.na_values.get(column, ()))
 
+    def takes_usual_markers(self, column: str) -> bool:
+        return self.na_values.get(column, self.na_values.get(ALL)) != ()
+
     @property
     def roles(self) -> set[str]:
         return {name for name in (self.weights, self.cluster, self.strata) if name}

@@ -24,6 +24,7 @@ class ColumnCoder:
         self._blank = MISSING if variable.blank_state is None else len(variable.states) - 1
         exact = {state: code for code, state in enumerate(variable.states)}
         self._states = exact if spelling.literal else {label(own): exact[own] for own in reversed(exact)} | exact
+        self._aliases = {alias: exact[state] for alias, state in variable.aliases if state in exact}
         keys = [spelling.key(state if spelling.literal else label(state)) for state in variable.states]
         shared = Counter(keys)
         self._keys = {key: code for code, key in enumerate(keys) if shared[key] == 1}
@@ -42,6 +43,8 @@ class ColumnCoder:
                 return self._states[form]
         if self.spelling.is_missing(text):
             return self._blank
+        if spelt in self._aliases:
+            return self._aliases[spelt]
         if self.variable.levels is not None and (held := self.variable.find(spelt)) is not None:
             return held
         if (code := self._keys.get(self.spelling.key(spelt), UNSEEN)) != UNSEEN:

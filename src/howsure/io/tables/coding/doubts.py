@@ -9,12 +9,20 @@ import numpy as np
 from howsure.core.arrays import Floats
 from howsure.core.errors import HowsureError, listing
 from howsure.core.labels import label
+from howsure.io.tables.coding.left_out import words
 from howsure.io.tables.coding.notation import written
 from howsure.io.tables.coding.profile import ColumnProfile, TableProfile
 from howsure.io.tables.coding.spelling import fold, is_usual_marker
 from howsure.io.tables.options import ALL
+from howsure.io.tables.sources.source import as_values
 
 _CODE = re.compile(r"-[1-9]|-?(9+[7-9]|99+[056]|88+|77+|666+)(\.9+)?")
+_CODES_NAME = re.compile(
+    r"\b(icd|dx|diag|dsm|cpt|proc|code|version|release|section|chapter|item|question)(\d|s?\b|nos|edur)"
+)
+_FOOTNOTE = re.compile(
+    r"(sources?|notes?|footnotes?|quellen?|anmerkung(en)?|fuente|fonte|notas?) ?:|[*†]+ ?\w+ \w", re.IGNORECASE
+)
 _ANSWERS = {"y", "n", "m", "f", "t", "w", "j", "no", "ja", "si", "ok", "on", "up"}  # whose case means nothing
 _YES_OR_NO = {"y", "n", "yes", "no", "true", "false"}
 _NOT_PLACES = re.compile(r"NO|OK|ON|[IVX]+|[ACGT]{2}|AB|AM|PM")
@@ -40,10 +48,47 @@ def check_marks(column: ColumnProfile) -> None:
 
 
 def check_twins(column: ColumnProfile) -> None:
-    if column.twins and not column.spelling.literal and not column.table.options.decimal:
+    if column.twins and not (column.spelling.literal or column.table.options.decimal or _is_measured(column)):
         raise HowsureError(
             f"Column {column.name!r} has {listing(column.twins)}, which are one number but may be different codes. If "
             f"they are numbers, pass decimal='.' (--decimal .). {unbinning(column.name)}"
+        )
+
+
+def _is_measured(column: ColumnProfile) -> bool:
+    """Codes go by such a name, keep their leading zeros, or crowd under a few whole numbers that lie far apart."""
+    if not column.is_numeric or _CODES_NAME.search(words(column.name)):
+        return False
+    if any(re.match(r"0\d", text) for text in column.numbers):
+        return False
+    wholes = np.unique(np.floor(values := column.histogram.points()[0]))
+    return not (2 < len(wholes) <= len(values) / 2 and np.median(np.diff(wholes)) > 2)
+
+
+def check_non_answers(column: ColumnProfile) -> None:
+    name, options = column.name, column.table.options
+    settled = (*options.states.get(name, ()), *(column.known.states if column.known else ()))
+    codes = column.table.source.non_answers.get(name, {})
+    seen = {*column.texts.lines, *column.texts.shapes.values()} - {*settled} if codes else set()
+    found = [text for text in codes if text in seen]
+    if found and options.takes_usual_markers(name):
+        listed = [codes[text] for text in found]
+        raise HowsureError(
+            f"Column {name!r} holds numbers, but also {listing(found)}, which the file does not declare missing. If "
+            f"they are, pass na_values={{{name!r}: [{', '.join(listed)}]}} (--na-values '{name}={','.join(listed)}'). "
+            f"To keep them as states, pass na_values={{{name!r}: []}} (--na-values '{name}=')."
+        )
+
+
+def check_finite(column: ColumnProfile) -> None:
+    """For a column that keeps its numbers. Plain bins are open-ended, and so do hold an infinity."""
+    if texts := column.histogram.infinite:
+        name, (row, text) = column.name, column.table.spool.first_row(column.name, texts)
+        listed = sorted({str(own) for own in column.spelling.numbers(as_values(texts))})
+        outer = "" if column.known else f" To count it in an outer bin, pass bins={{{name!r}: 4}} (--bins '{name}=4')."
+        raise HowsureError(
+            f"Row {row:,} of column {name!r} has {text!r}, which is no finite number. If it marks a missing value, "
+            f"pass na_values={{{name!r}: {listed}}} (--na-values '{name}={','.join(listed)}').{outer}"
         )
 
 
@@ -76,6 +121,8 @@ def check_numbers(column: ColumnProfile) -> None:
     before = {unit: f"the model's {unit}" for own, unit in column.table.like.units if own == name}
     if len(units := before | column.units) > 1:
         raise HowsureError(f"Column {name!r} mixes units: {listing(units.values())}. Use one. {unbinning(name)}")
+    if column.known and column.known.grid:
+        check_finite(column)
     if name in given or given.get(ALL) == () or not (column.known is None or column.known.grid):
         return
     values, cases = column.histogram.points()
@@ -120,11 +167,22 @@ def check_header(table: TableProfile) -> None:
         rows = {table.spool.first_row(name, {name})[0] for name in names[:3]}
         if len(rows) == 1:
             raise HowsureError(f"Row {rows.pop():,} of {source} repeats the header. Remove it.")
-    if source.name and table.lines > 4 and len(table.columns) > 1 and (words := _lone_words(table)):
+    if source.name and table.lines > 4 and len(table.columns) > 1 and (lone := _lone_words(table)):
         raise HowsureError(
-            f"The first row of {source} has {listing(words.values(), 4)} in {listing(words, 4)}, which look like units "
+            f"The first row of {source} has {listing(lone.values(), 4)} in {listing(lone, 4)}, which look like units "
             "or names. Remove the row, or if a title is above it, give skip_rows= (--skip-rows). If it is a case, "
             "declare these columns' states with states= (--states)."
+        )
+
+
+def check_footnote(table: TableProfile) -> None:
+    first, *others = table.columns.values()
+    text = first.texts.last
+    alone = others and table.lines > 2 and first.texts.lines[text] <= 1 and not any(own.texts.last for own in others)
+    if alone and _FOOTNOTE.match(text) and text not in first.states:
+        raise HowsureError(
+            f"The last row of {table.source} has only {text[:60]!r}, in column {first.name!r}, and looks like a "
+            "footnote. Remove it. If it is a case, name the column in states= (--states)."
         )
 
 

@@ -67,6 +67,8 @@ def reason_to_leave_out(column: ColumnProfile) -> str | None:
     labels, texts = column.labels, column.texts
     if not labels:
         return NO_VALUES
+    if column.table.source.kinds.get(column.name) == "dates" and not _mostly(re.compile(_TIME), labels):
+        return "dates"
     if _mostly(_DATE, labels) or ("date" in words(column.name).split() and _mostly(_SERIAL_DATE, labels)):
         return "dates"
     numbers_rows = _ROW_NUMBER.fullmatch(words(column.name)) or column.name in column.table.source.unnamed

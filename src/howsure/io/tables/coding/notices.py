@@ -40,10 +40,16 @@ def about_cells(table: TableProfile, coders: Sequence[ColumnCoder]) -> Iterator[
     cells = [(own, *cell) for own in coders for cell in blanks(table.columns[own.variable.name], own).items()]
     unasked = [(own, text, lines) for own, text, lines in cells if not own.spelling.is_given_marker(text)]
     if taken := [(own.variable.name, text.strip(), lines) for own, text, lines in unasked]:
-        names, markers, lines = zip(*taken, strict=True)
+        columns, markers, lines = zip(*taken, strict=True)
         yield (
             f"Took {sum(lines):,} cell{'s' * (sum(lines) > 1)} of {listing(sorted(set(markers)))} as missing, in "
-            f"{listing(dict.fromkeys(names), _MOST_NAMED)}. With na_values=[] (--na-values '') they are states."
+            f"{listing(dict.fromkeys(columns), _MOST_NAMED)}. With na_values=[] (--na-values '') they are states."
+        )
+    texts = [own for own in table.columns.values() if table.source.kinds.get(own.name) == "text" and not own.states]
+    if names := [own.name for own in texts if own.is_coded and own.looks_numeric]:
+        yield (
+            f"The file stores {listing(names, _MOST_NAMED)} as text, so each value was taken as a label. If they are "
+            "numbers, pass decimal='.' (--decimal .), or ',' if that is their mark."
         )
     merges = [f"{a!r} into {b!r} in {own.variable.name!r}" for own in coders for a, b in sorted(own.merged.items())]
     if merges:

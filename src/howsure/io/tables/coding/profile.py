@@ -15,7 +15,7 @@ from howsure.core.schema import Schema, Variable
 from howsure.io.tables.coding.notation import Written, decimal_of, shown_marks, written
 from howsure.io.tables.coding.spelling import Spelling, fold, is_usual_marker
 from howsure.io.tables.coding.survey import Histogram, Survey, Texts, merged, surveyed
-from howsure.io.tables.options import ALL, CheckedOptions
+from howsure.io.tables.options import CheckedOptions
 from howsure.io.tables.sources.source import Chunk, Source
 from howsure.io.tables.sources.spool import Spool
 
@@ -76,6 +76,13 @@ class ColumnProfile:
         return declared if self.known is None else (*self.known.states, *declared)
 
     @cached_property
+    def is_coded(self) -> bool:
+        """Whether the source declares it no number, whatever it looks like, and the user has not said otherwise."""
+        options, kind = self.table.options, self.table.source.kinds.get(self.name)
+        binned = (self.known and self.known.cuts is not None) or self.name in options.bins
+        return kind is not None and not binned and not (kind == "text" and options.decimal)
+
+    @cached_property
     def examples(self) -> list[str]:
         """Texts that show every way in which the column writes a value, without the usual markers."""
         bins = self.states if self.name in self.table.options.bins or (self.known and self.known.cuts) else ()
@@ -100,6 +107,8 @@ class ColumnProfile:
         if table.options.decimal:
             return table.options.decimal
         doubtful = [text for text, cell in self.numbers.items() if cell.in_doubt]
+        if self.is_coded:
+            return ""
         if not doubtful or 2 * len(self.numbers) < len(self.examples):
             return min(self.marks, default="")
         if set(doubtful) <= set(self.states):
@@ -117,11 +126,14 @@ class ColumnProfile:
     def spelling(self) -> Spelling:
         options, blank = self.table.options, self.known and self.known.blank_state
         seen = {text for text in (*self.examples, *self.states) if text != blank and not is_usual_marker(text)}
-        unbinned = self.name in options.bins and options.bins[self.name].method == "none"
+        unbinned = self.is_coded or (self.name in options.bins and options.bins[self.name].method == "none")
+        stars = {text.strip() for text in (*self.texts.lines, *self.states) if set(text.strip()) == {"*"}}
+        dashes = any(map(_PLUS.fullmatch, seen)) or len(set(map(fold, seen))) == 1
         return Spelling(
             options.markers(self.name),
-            usual_markers=options.na_values.get(self.name, options.na_values.get(ALL)) != (),
-            dashes=any(map(_PLUS.fullmatch, seen)) or len(set(map(fold, seen))) == 1,
+            usual_markers=options.takes_usual_markers(self.name),
+            dashes=dashes,
+            stars=len(stars) > 1 or dashes or not seen,
             decimal=self.decimal or "",
             literal=bool(_twins(self.states, whole=True) or (unbinned and not options.decimal and self.twins)),
             cased=all(map(_GENOTYPE.fullmatch, seen)) and not all(own.isupper() or own.islower() for own in seen),
@@ -144,6 +156,10 @@ class ColumnProfile:
 
     @cached_property
     def is_numeric(self) -> bool:
+        return not self.is_coded and self.looks_numeric
+
+    @cached_property
+    def looks_numeric(self) -> bool:
         """Whether it holds many different numbers and little else. Whole ones with leading zeros are codes."""
         numbers = self.numbers.values()
         if len(numbers) <= MOST_UNBINNED or len(self.units) > _FEW_UNITS or self.units.keys() >= {"st", "th"}:

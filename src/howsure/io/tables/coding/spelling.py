@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -16,8 +17,8 @@ from howsure.io.tables.sources.source import Values
 
 _DASHES = r"[-–—−]+"
 _USUAL_MARKERS = re.compile(
-    rf"|\?|na|n/a|n\.a\.?|nan|null|<na>|\\n|\.+|{_DASHES}"
-    r"|#[¡¿]?[^\W\d][\w/]*[!?]|#n/?[abdv]|#####+|err:\d{3}"  # spreadsheets' errors, in their many languages
+    rf"|\?|na|n/a|n\.a\.?|nan|null|<na>|\\n|\.+|\*+|{_DASHES}"
+    r"|#[¡¿]?[^\W\d][\w/]*[!?]|#n/?[abdv]|#getting_data|#####+|err:\d{3}"  # spreadsheets' errors, in any language
 )
 
 
@@ -31,11 +32,18 @@ def is_usual_marker(text: str) -> bool:
     return _USUAL_MARKERS.fullmatch(fold(text)) is not None
 
 
+def _infinity(text: str) -> float | None:
+    with suppress(ValueError):
+        return number if math.isinf(number := float(text)) else None
+    return None
+
+
 @dataclass(frozen=True)
 class Spelling:
     markers: tuple[str, ...] = ()  # those that the user gave
     usual_markers: bool = True
     dashes: bool = False  # whether - is a state
+    stars: bool = False  # whether * is
     decimal: str = "."  # how 1.234 and 1,234 are read; "" where they are not numbers
     literal: bool = False  # whether 1.1 and 1.10 are different states
     cased: bool = False  # whether Aa and aa are
@@ -44,11 +52,16 @@ class Spelling:
     def _given(self) -> frozenset[str]:
         return frozenset({"", *map(fold, self.markers)})
 
+    @cached_property
+    def _infinities(self) -> list[float]:
+        """Those among the markers, each of which has many spellings."""
+        return list(filter(None, map(_infinity, self.markers)))
+
     def is_given_marker(self, text: str) -> bool:
-        return fold(self.label(text)) in self._given
+        return fold(self.label(text)) in self._given or bool(self._infinities and _infinity(text) in self._infinities)
 
     def is_missing(self, text: str) -> bool:
-        is_state = self.dashes and re.fullmatch(_DASHES, text.strip())
+        is_state = (self.dashes and re.fullmatch(_DASHES, text.strip())) or (self.stars and "*" in text)
         usual = self.usual_markers and is_usual_marker(text) and not is_state
         return usual or (self.is_given_marker(text) if self.markers else not text.strip())
 
@@ -77,6 +90,6 @@ class Spelling:
                 numbers[place] = cell.number(self.decimal or ".") if cell and cell.marks else math.nan
         else:
             numbers = values.copy()
-        if coded := [number for marker in self.markers if (number := as_number(marker)) is not None]:
+        if coded := [own for own in (*map(as_number, self.markers), *self._infinities) if own is not None]:
             numbers[np.isin(numbers, coded)] = np.nan
         return numbers

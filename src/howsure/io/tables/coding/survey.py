@@ -79,6 +79,7 @@ class Histogram:
         self._groups = np.empty((3, 0))  # lowest, highest and cases
         self.sum, self.nonzero, self.whole = 0.0, 0, True  # over lines
         self.strays: Counter[str] = Counter()
+        self.infinite: set[str] = set()
 
     def add(self, column: Column, weights: Floats | None) -> None:
         self.add_values(*_used(column, weights))
@@ -88,6 +89,7 @@ class Histogram:
         stray = np.flatnonzero(np.isnan(numbers))[: max(_MOST_STRAYS - len(self.strays), 0) + 50]
         for text, own in zip(texts_of(values[stray]), lines[stray].tolist(), strict=True):
             self.strays[text] += own
+        self.infinite.update(texts_of(values[np.isinf(numbers)][:_MOST_STRAYS]))
         finite = np.isfinite(numbers)
         numbers, lines = numbers[finite] + 0.0, lines[finite]  # no negative zero
         with np.errstate(over="ignore", invalid="ignore"):
@@ -96,7 +98,7 @@ class Histogram:
         self._count(np.array([numbers, numbers, cases[finite]]))
 
     def merge(self, other: "Histogram") -> None:
-        self.strays += other.strays
+        self.strays, self.infinite = self.strays + other.strays, self.infinite | other.infinite
         self.sum, self.nonzero = self.sum + other.sum, self.nonzero + other.nonzero
         self.whole, self._lost_bits = self.whole and other.whole, max(self._lost_bits, other._lost_bits)
         self._count(other._groups)

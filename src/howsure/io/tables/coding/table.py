@@ -32,6 +32,7 @@ def scan_source(
     names = list(dict.fromkeys([*chosen, *targets, *sorted(options.roles), *(spare if in_doubt else suspects)]))
     table = TableProfile(source, names, options, known, like)
     doubts.check_header(table)
+    doubts.check_footnote(table)
     if weigher := design.weigher_of(table.columns[options.weights]) if options.weights else None:
         table.weigh_by(weigher)
     doubts.check_totals(table)
@@ -48,6 +49,7 @@ def scan_source(
     unasked = [own for own in columns if own.name not in asked and not weigher]
     said = [*notices.about_cells(table, coders), *notices.about_columns(left_out, unasked, identifiers)]
     if not coders:
+        said = source.notices if len(source.names) == 1 and source.notices else said  # they say why it has but one
         raise HowsureError(" ".join([f"{source} has no column to model.", *said]))
 
     rows = table.lines if weigher is None or weigher.mean else weigher.total

@@ -1,6 +1,6 @@
 """From the profile of a column to its variable."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import add
@@ -12,7 +12,7 @@ from howsure.core.cuts import bin_labels, mdl_cuts, quantile_cuts, width_cuts
 from howsure.core.dataset import MISSING
 from howsure.core.errors import HowsureError, TooLargeError, listing
 from howsure.core.grid import Grid
-from howsure.core.labels import sort_states
+from howsure.core.labels import as_number, label, sort_states
 from howsure.core.schema import Schema, Variable
 from howsure.io.tables.coding import doubts
 from howsure.io.tables.coding.bins import BinRule
@@ -27,6 +27,7 @@ _MOST_CLASSES = 100
 
 def variable_of(column: ColumnProfile) -> Variable:
     doubts.check_marks(column)
+    doubts.check_non_answers(column)
     variable, as_state = _without_blanks(column), column.table.options.missing_as_state
     if variable.cuts is None:
         column.need_all_texts()
@@ -51,7 +52,7 @@ def _without_blanks(column: ColumnProfile) -> Variable:
     if rule is not None and rule.method != "none":
         return _binned(column, rule, states)
     if column.states:
-        return Variable(name, column.states, declared=True)
+        return Variable(name, column.states, declared=True, aliases=_aliases(column))
     if not column.labels:
         raise _no_values(name)
     doubts.check_twins(column)
@@ -59,7 +60,26 @@ def _without_blanks(column: ColumnProfile) -> Variable:
         return _binned(column, rule_of(column), None)
     column.need_all_texts()
     doubts.check_labels(column)
-    return Variable(name, sort_states(_commonest_spellings(column, column.labels)))
+    return Variable(name, _in_order(_commonest_spellings(column, column.labels), _categories(column)))
+
+
+def _aliases(column: ColumnProfile) -> tuple[tuple[str, ...], ...]:
+    """There are none where a number could be either a code or a label."""
+    given = column.table.source.aliases.get(column.name, {})
+    pairs = tuple((alias, label(state)) for alias, state in given.items() if label(state) in column.states)
+    unclear = (alias in column.states or None not in (as_number(alias), as_number(state)) for alias, state in pairs)
+    return () if any(unclear) else pairs
+
+
+def _categories(column: ColumnProfile) -> tuple[str, ...]:
+    """A categorical's own order, unless that is just the alphabet's, which puts 10 before 2."""
+    own = list(dict.fromkeys(column.table.source.categories.get(column.name, ())))
+    return () if own == sorted(own) else tuple(dict.fromkeys(map(column.spelling.label, own)))
+
+
+def _in_order(states: Collection[str], first: Sequence[str]) -> tuple[str, ...]:
+    present = set(states)
+    return (*(state for state in first if state in present), *sort_states(present - set(first)))
 
 
 def _commonest_spellings(column: ColumnProfile, labels: Iterable[str]) -> Collection[str]:
@@ -96,7 +116,11 @@ def _as_known(column: ColumnProfile, known: Variable, rule: BinRule | None, stat
     column.need_all_texts()
     coder = ColumnCoder(known, column.spelling)
     new = _commonest_spellings(column, [state for state in column.labels if coder.code(state) == UNSEEN])
-    return replace(known, states=(*sort_states([*own, *new]), *blank)) if new else known
+    return (
+        replace(known, states=(*_in_order([*own, *new], () if own == sort_states(own) else own), *blank))
+        if new
+        else known
+    )
 
 
 def _binned(column: ColumnProfile, rule: BinRule, names: tuple[str, ...] | None) -> Variable:
@@ -111,6 +135,8 @@ def _binned(column: ColumnProfile, rule: BinRule, names: tuple[str, ...] | None)
         if not len(values):
             raise _no_values(name)
     doubts.check_numbers(column)
+    if rule.keeps_numbers:
+        doubts.check_finite(column)
     if rule.method == "quantile":
         cuts = quantile_cuts(values, cases, rule.count)
     elif rule.method == "width":

@@ -68,6 +68,11 @@ class DelimitedSource(Source):
         self._skipped += [0, *ends][heading.start]
         super().__init__(name, map(_unguarded, heading.names))
         self.notices = heading.notices
+        if len(self.names) == 1 and separator is None and guess_separator(lines, quote, spaces=True) == " ":
+            self.notices.append(
+                f"{name} was read as one column, {self.names[0][:60]!r}, as its name says that commas separate the "
+                "cells. If spaces do, pass separator='space' (--separator space)."
+            )
         body = [record for record in records[heading.start :] if len(record) == len(self.names)]
         self.samples = dict(zip(self.names, zip(*body, strict=True), strict=False))
 

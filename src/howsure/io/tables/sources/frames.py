@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from howsure.core.dataset import Dataset
 from howsure.core.errors import HowsureError, import_extra, listing
-from howsure.core.labels import label
+from howsure.core.labels import label, sort_states
 from howsure.core.schema import Schema
+from howsure.io.foreign import ForeignTable
 from howsure.io.tables.forking import require_polars_threads
 from howsure.io.tables.output.frames import decode
 from howsure.io.tables.sources.short_texts import short_texts
@@ -65,6 +66,19 @@ class PolarsSource(Source):
         return frame.select(pl.nth(places)).collect_batches(chunk_size=chunk_lines(len(places)))
 
 
+class ForeignSource(PolarsSource):
+    """Another program's table, with all that its file declares."""
+
+    def __init__(self, table: ForeignTable, name: str) -> None:
+        super().__init__(table.frame, name)
+        names, self.weights = dict(zip(table.frame.columns, self.names, strict=True)), table.weights
+        self.declared = {names[column]: _labels(states) for column, states in table.states.items() if states}
+        self.aliases = {names[column]: own for column, own in table.aliases.items()}
+        self.non_answers = {names[column]: own for column, own in table.non_answers.items()}
+        self.kinds = {names[column]: "text" for column in table.texts}
+        self.kinds.update({names[column]: "dates" for column in table.dates})
+
+
 class ArrowSource(PolarsSource):
     """polars forgets a dictionary's order and its unused values."""
 
@@ -73,7 +87,12 @@ class ArrowSource(PolarsSource):
         for column, array in zip(self.names, table.columns, strict=True):
             if pa.types.is_dictionary(array.type) and column not in self.declared and array.num_chunks:
                 states = _labels(cell for chunk in array.chunks for cell in chunk.dictionary.to_pylist())
-                (self.declared if array.type.ordered else self.categories)[column] = states
+                if array.type.ordered:
+                    self.declared[column] = states
+                elif table.schema.pandas_metadata:
+                    self.categories[column], self.kinds[column] = states, "categories"
+                else:  # others encode any column so, to save room, in the order that its values came
+                    self.categories[column] = sort_states(states)
 
 
 class ParquetSource(ArrowSource):
@@ -143,6 +162,7 @@ class PandasSource(PolarsSource):
             # Dask has a stand-in for categories that it does not know yet.
             if len(categories := getattr(dtype, "categories", ())) and "__UNKNOWN_CATEGORIES__" not in categories:
                 (self.declared if dtype.ordered else self.categories)[name] = _labels(categories)
+                self.kinds[name] = "categories"
 
     def _batches(self, places: list[int]) -> Iterator[pl.DataFrame]:
         step, names = chunk_lines(len(places)), [self.headings[place] for place in places]

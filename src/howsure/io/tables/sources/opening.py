@@ -40,7 +40,8 @@ def open_source(data: Any, options: CheckedOptions) -> Source:
     with frames.frame_errors(""):
         if not nw.dependencies.is_pyarrow_table(data):
             return frames.PolarsSource(_as_polars(data))
-        return frames.ArrowSource(data.rename_columns(column_names("The table", data.column_names)))
+        named = data.rename_columns(column_names("The table", data.column_names))
+        return frames.ArrowSource(named.replace_schema_metadata(data.schema.metadata))
 
 
 def _open_file(path: Path, name: str, options: CheckedOptions) -> Source:
@@ -53,9 +54,7 @@ def _open_file(path: Path, name: str, options: CheckedOptions) -> Source:
         raise HowsureError(f"{name} is not a workbook, so it has no sheets. Leave out sheet= (--sheet).")
     if is_foreign(path):
         table = read_foreign(path, None if options.encoding == "utf-8" else options.encoding)  # SPSS names its own
-        source = frames.PolarsSource(table.blanked(options.markers), name)
-        source.weights = table.weights
-        return source
+        return frames.ForeignSource(table.blanked(options.markers), name)
     if start.startswith(_PARQUET) and not start[4:].decode("latin-1").isprintable():
         with frames.frame_errors(name):
             return frames.ParquetSource(path, name)
@@ -128,8 +127,11 @@ class _Files(Source):
             if odd := sorted(set(file.names) ^ set(first.names)):
                 raise HowsureError(f"Of {first} and {file}, only one has {listing(odd)}. Choose files of one kind.")
             self.unusable |= file.unusable
+            self.kinds |= file.kinds
+            self.non_answers |= {at: {**self.non_answers.get(at, {}), **own} for at, own in file.non_answers.items()}
             self.categories |= {own: (*self.categories.get(own, ()), *more) for own, more in file.categories.items()}
         self.declared = {at: own for at, own in first.declared.items() if all(f.declared.get(at) == own for f in files)}
+        self.aliases = {at: own for at, own in first.aliases.items() if all(f.aliases.get(at) == own for f in files)}
         self.usual_decimal = first.usual_decimal if len({file.usual_decimal for file in files}) == 1 else None
         self.unnamed, self.samples, self.weights = first.unnamed, first.samples, first.weights
         self.notices = [notice for file in files for notice in file.notices][:5]

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,7 +84,10 @@ class Source(ABC):
         self.names = self.headings = column_names(str(self), given)  # `rename` leaves the headings
         self.unnamed = {name for name, heading in zip(self.names, given, strict=True) if not heading}
         self.declared: dict[str, tuple[str, ...]] = {}  # states that are closed and in order
-        self.categories: dict[str, tuple[str, ...]] = {}  # values that count as seen
+        self.categories: dict[str, tuple[str, ...]] = {}  # values that count as seen, in order
+        self.aliases: dict[str, Mapping[str, str]] = {}  # the state that a code or a label stands for
+        self.non_answers: dict[str, Mapping[str, str]] = {}  # the code of each label, such as "Refused", among numbers
+        self.kinds: dict[str, Literal["text", "categories", "dates"]] = {}  # where the source says that it is no number
         self.unusable: dict[str, str] = {}  # the type of columns that hold no single values
         self.samples: dict[str, Collection[str]] = {}  # some texts of each column, where they come cheaply
         self.notices: list[str] = []
@@ -106,6 +109,7 @@ class Source(ABC):
     def rename(self, new: Mapping[str, str]) -> None:
         self.names = [new.get(name, name) for name in self.names]
         facts: list[dict[str, Any]] = [self.declared, self.categories, self.unusable, self.samples]
+        facts += [self.aliases, self.non_answers, self.kinds]
         for own in facts:
             own.update({new[name]: own.pop(name) for name in new if name in own})
 

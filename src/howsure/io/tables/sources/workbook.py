@@ -9,6 +9,7 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 import polars as pl
 
 from howsure.core.errors import HowsureError, TooLargeError, import_extra, listing, unknown_name
+from howsure.io.tables.coding.spelling import is_usual_marker
 from howsure.io.tables.options import CheckedOptions
 from howsure.io.tables.sources.frames import PolarsSource, cell_text, series_of
 from howsure.io.tables.sources.layout import find_heading
@@ -24,11 +25,16 @@ def open_workbook(path: Path, name: str, options: CheckedOptions) -> Source:
     calamine = import_extra("python_calamine", "excel", "Reading a workbook")
     try:
         with path.open("rb") as file, calamine.load_workbook(file) as book:
-            sheets = [own.name for own in book.sheets_metadata if own.typ == calamine.SheetTypeEnum.WorkSheet]
-            numbered = {str(number): own for number, own in enumerate(sheets, 1)} | {own: own for own in sheets}
+            every = [own for own in book.sheets_metadata if own.typ == calamine.SheetTypeEnum.WorkSheet]
+            sheets = [own.name for own in every if own.visible == calamine.SheetVisibleEnum.Visible]
+            numbered = {str(number): own for number, own in enumerate(sheets, 1)} | {
+                own.name: own.name for own in every
+            }
             if options.sheet is not None and str(options.sheet) not in numbered:
-                raise unknown_name("sheet of this workbook", options.sheet, sheets)
+                raise unknown_name("sheet of this workbook", options.sheet, [own.name for own in every])
             offered = sheets if options.sheet is None else [numbered[str(options.sheet)]]
+            if not offered:
+                raise HowsureError(f"{name} has no visible sheet of cells. Name a hidden one with sheet= (--sheet).")
             _check_cells(path, name, offered)
             merges = not _is_opendocument(path)  # whose merged cells the parser can't list
             sheet = _choose_sheet([book.get_sheet_by_name(own, load_merged_cells=merges) for own in offered], name)
@@ -94,13 +100,15 @@ def _choose_sheet(sheets: list[Any], name: str) -> Any:
 
 
 def _read(sheet: Any, merged: list[Any], name: str, options: CheckedOptions) -> Source:
-    rows, skipped = sheet.to_python(skip_empty_area=False), options.skip_rows or 0
+    rows, skipped = sheet.to_python(skip_empty_area=False, preserve_errors=True), options.skip_rows or 0
     left = sheet.start[1] if sheet.start else 0
-    top = [[cell_text(cell) for cell in row[left:]] for row in rows[skipped : skipped + _SAMPLE_ROWS]]
+    top = [[cell_text(_shown(cell)) for cell in row[left:]] for row in rows[skipped : skipped + _SAMPLE_ROWS]]
     heading = find_heading(top, options, name)
     start = skipped + heading.start
+    merged = [own for own in merged if start <= own[0][0] < len(rows)]
+    notices = _take_out_footnotes(rows, merged, start, name)
     for (first, low), (last, high) in merged:
-        for row in rows[first : last + 1] if first >= start else ():
+        for row in rows[first : last + 1]:
             row[low : high + 1] = rows[first][low : low + 1] * len(row[low : high + 1])
     # Past the last name, an empty column ends the table.
     named = left + max(place for place, own in enumerate(["?", *heading.names]) if own)
@@ -108,11 +116,40 @@ def _read(sheet: Any, merged: list[Any], name: str, options: CheckedOptions) -> 
     body = [row[left:right] for row in rows[start:]]
     body = [row for row in body if options.keep_empty_rows or any(str(cell).strip() for cell in row)]
     names = column_names(name, heading.names[: right - left])
-    columns = [series_of(own, [_typed(row[place]) for row in body]) for place, own in enumerate(names)]
+    columns = [series_of(own, [_typed(_shown(row[place])) for row in body]) for place, own in enumerate(names)]
     source = PolarsSource(pl.DataFrame(columns), name)
     source.unnamed = {filled for filled, own in zip(names, heading.names, strict=False) if not own}
-    source.notices = heading.notices
+    source.notices = [*heading.notices, *notices]
     return source
+
+
+def _take_out_footnotes(rows: list[list[Any]], merged: list[Any], start: int, name: str) -> list[str]:
+    """Text that is merged across columns, alone in its row, is a note below the table or a heading within it."""
+    lone, end = {}, len(rows)
+    for (first, low), (_, high) in merged:
+        filled = [place for place, cell in enumerate(rows[first]) if cell != ""]
+        if high > low and filled == [low] and isinstance(text := rows[first][low], str) and not is_usual_marker(text):
+            lone[first] = low
+    cases = [row for at, row in enumerate(rows[start:], start) if at not in lone]
+    values = {low: {str(row[low]) for row in cases} for low in set(lone.values())}  # what a case also has is no note
+    notes = {at: rows[at][low] for at, low in sorted(lone.items()) if rows[at][low] not in values[low]}
+    while end > start and (end - 1 in notes or all(cell == "" for cell in rows[end - 1])):
+        end -= 1
+    if not notes:
+        return []
+    at, text = next(iter(notes.items()))
+    if at < end:
+        raise HowsureError(
+            f"Row {at + 1:,} of {name} has only {text[:60]!r}, merged across columns, and looks like a heading or a "
+            "note. Remove such rows, or make what they say a column."
+        )
+    del rows[end:]
+    return [f"Passed over the note below the table in {name}, starting {text[:60]!r}."]
+
+
+def _shown(cell: Any) -> Any:
+    """An error as its text, such as #N/A, so that it is counted as in a CSV."""
+    return getattr(cell, "value", cell)
 
 
 def _typed(cell: Any) -> object:
