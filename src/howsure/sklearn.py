@@ -92,7 +92,7 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names = [str(name).strip() for name in nw.from_native(table).columns]
         self.target_ = self._class_name(names, own_name)
         added = [pl.Series(self.target_, labels).gather(codes)]
-        reading: ReadOptions = {"bins": self._bin_rules()}
+        reading: ReadOptions = {"bins": self._bin_rules(), "censored": False}
         if weights is not None:
             reading["weights"] = _unused("sample_weight", [*names, self.target_])
             reading["weight_kind"] = "counts"

@@ -43,6 +43,13 @@ READING_FLAGS = {
     "cluster": _flag(_ONE, "--cluster", "COLUMN", "The column that tells which rows were sampled together."),
     "no_cluster": _flag(bool | None, "--no-cluster", None, "Take rows as independent, even if an identifier repeats."),
     "strata": _flag(_ONE, "--strata", "COLUMN", "The column that tells the strata of a survey."),
+    "censored": _flag(
+        _MANY,
+        "--censored",
+        "TIME:STATUS=CODE",
+        "Where STATUS is CODE (or one of A,B,...), TIME is only a lower bound. Repeat for other times.",
+    ),
+    "no_censored": _flag(bool | None, "--no-censored", None, "Take a follow-up time and its status as they stand."),
     "header": _flag(bool | None, "--header/--no-header", None, "Without a header, columns are column_1, column_2, ..."),
     "skip_rows": _flag(int | None, "--skip-rows", "N", "The lines above the table."),
     "encoding": _flag(_ONE, "--encoding", "NAME", "The file's encoding, if not UTF-8: cp1252, utf-16, ..."),
@@ -68,6 +75,9 @@ def reading_options(options: dict[str, Any]) -> dict[str, Any]:
         if "cluster" in options:
             raise HowsureError("--cluster and --no-cluster contradict each other. Give one of them.")
         options["cluster"] = False
+    texts = options.pop("censored", []) + ["false"] * options.pop("no_censored", False)
+    if texts:
+        options["censored"] = _censored(texts)
     if "states" in options:
         options["states"] = dict(map(_declaration, options["states"]))
     if "bins" in options:
@@ -83,6 +93,21 @@ def _markers(texts: list[str]) -> dict[str, list[str]] | list[str]:
         named = equals and column and not column.startswith('"')
         markers.setdefault(column if named else "*", []).extend(items(rest if named else text))
     return markers["*"] if markers.keys() == {"*"} else markers
+
+
+def _censored(texts: list[str]) -> dict[str, dict[str, list[str]]] | bool:
+    if not (pairs := [text for text in texts if text.lower() != "false"]):
+        return False
+    if len(pairs) < len(texts):
+        raise HowsureError("--censored and --no-censored contradict each other. Give one of them.")
+    found: dict[str, dict[str, list[str]]] = {}
+    for text in pairs:
+        columns, equals, codes = text.partition("=")
+        time, _, status = columns.partition(":")
+        if not (time and status and equals):
+            raise HowsureError(f"--censored takes TIME:STATUS=CODE, as in days:status=0, not {text!r}.")
+        found.setdefault(time, {}).setdefault(status, []).extend(items(codes))
+    return found
 
 
 def _declaration(text: str) -> tuple[str, list[str]]:

@@ -18,10 +18,11 @@ class ColumnNote:
     """What was made of one column. `detail` is a short phrase for people, and quotes no single row.
 
     `missing` counts the table's blank cells as it was read: one a line, whatever its count, and none from updates.
+    A cell that is known as a range is not blank.
     """
 
     column: str
-    treatment: Literal["states", "binned", "weights", "cluster", "strata", "left out"]
+    treatment: Literal["states", "binned", "weights", "cluster", "strata", "censoring", "left out"]
     detail: str = ""
     missing: int = 0
 
@@ -43,6 +44,9 @@ class Origin:
     weight_kind: str | None = None  # "counts" or "survey"
     cluster: str | bool | None = None  # a column, or False where the user wants none looked for
     strata: str | None = None
+    # A time's name, its status's, then the statuses that censor it; or False where the user wants none looked for.
+    censored: tuple[tuple[str, ...], ...] | bool | None = None
+    events: tuple[tuple[str, ...], ...] = ()  # the name of a status that is no variable, then its values for an event
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +71,15 @@ class Dataset:
     """A table that `read_data` has read. Its public parts are `variables`, `states`, `rows`, `missing` and `notes`."""
 
     schema: Schema
-    codes: Codes  # (variables, lines), C order; MISSING for a blank
+    codes: Codes  # (variables, lines), C order; MISSING for a blank, and for a cell that is only a range
     weights: Floats | None = None  # the cases that each line stands for
     origin: Origin = field(default_factory=Origin)
-    # For variables with a grid, each line's own number: NaN where the cell is blank or only names a bin.
+    # For variables with a grid, each line's own number: NaN where the cell is blank, a range, or only names a bin.
     numbers: Mapping[str, Floats] = field(default_factory=dict)
     design: Design | None = None  # None for independent cases
+    # For variables with any cell that is only a range, (2, lines) such that bounds[0] < x <= bounds[1]. An open end is
+    # infinite, and other lines have NaN.
+    bounds: Mapping[str, Floats] = field(default_factory=dict)
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -97,7 +104,7 @@ class Dataset:
 
     @cached_property
     def missing(self) -> float:
-        """The number of blank cells, with weights counted."""
+        """The number of cells that are blank or only a range, with weights counted."""
         if self.codes.size == 0 or self.codes.min() > MISSING:
             return 0
         return sum(float(self.line_weights[column == MISSING].sum()) for column in self.codes)
@@ -113,10 +120,13 @@ class Dataset:
                 numbers = self.numbers_of(variable.name)
                 named = np.append(variable.middle_cells, MISSING)[column]
                 column[:] = np.where(np.isnan(numbers), named, np.searchsorted(variable.grid.edges, numbers))
-        return Dataset(self.schema.fine, codes, self.weights, self.origin, design=self.design)
+        return Dataset(self.schema.fine, codes, self.weights, self.origin, design=self.design, bounds=self.bounds)
 
     def numbers_of(self, name: str) -> Floats:
         return self.numbers[name] if name in self.numbers else np.full(len(self), np.nan)
+
+    def bounds_of(self, name: str) -> Floats:
+        return self.bounds[name] if name in self.bounds else np.full((2, len(self)), np.nan)
 
     def in_bins(self, schema: Schema) -> "Dataset":
         """Lines of cells as the states of `schema`, whose cells they are."""
@@ -130,14 +140,16 @@ class Dataset:
         if positions == list(range(len(self.schema))):
             return self
         schema = Schema(tuple(self.schema.variables[position] for position in positions))
-        return replace(self, schema=schema, codes=self.codes[positions])
+        bounds = {name: own for name, own in self.bounds.items() if name in schema}
+        return replace(self, schema=schema, codes=self.codes[positions], bounds=bounds)
 
     def take(self, lines: Ints) -> "Dataset":
         """These lines, in this order. Their design keeps its clusters, even those that are left without a line."""
         design = self.design and replace(self.design, clusters=self.design.clusters[lines])
         numbers = {name: own[lines] for name, own in self.numbers.items()}
+        bounds = {name: own.take(lines, axis=1) for name, own in self.bounds.items()}
         return Dataset(
-            self.schema, self.codes.take(lines, axis=1), self.line_weights[lines], self.origin, numbers, design
+            self.schema, self.codes.take(lines, axis=1), self.line_weights[lines], self.origin, numbers, design, bounds
         )
 
     @property

@@ -24,9 +24,8 @@ def test_every_option_has_a_flag():
     options = set(inspect.signature(read_data).parameters) - {"source"}
     assert options == set(ReadOptions.__annotations__)
     for name in options:
-        assert run("--" + name.replace("_", "-"), *([] if name == "header" else ["1=1" if name == "states" else "1"]))[
-            1
-        ]
+        value = {"header": [], "states": ["1=1"], "censored": ["t:s=0"]}.get(name, ["1"])
+        assert run("--" + name.replace("_", "-"), *value)[1]
 
 
 def test_only_the_flags_given_are_passed_on():

@@ -50,7 +50,7 @@ def test_later_rows_are_read_with_the_first_tables_mark_and_unit(tmp_path):
     def numbers(text):
         return next(encode_rows(column_file(tmp_path, [text]), first.schema, first.origin))[1].numbers["x"].tolist()
 
-    assert numbers("1.200") == [1200] and numbers("70 KG") == [70] and numbers("<5") == [4.99]
+    assert numbers("1.200") == [1200] and numbers("70 KG") == [70]
     with pytest.raises(HowsureError, match=r"mixes units.*150 lb"):
         numbers("150 lb")
     with pytest.raises(HowsureError, match=r"999 lies apart"):
@@ -86,11 +86,10 @@ def test_ordinary_numbers_do_not_stop(seed):
         assert len(read_data(table).variables) == 5
 
 
-def test_limits_lie_just_beyond_their_number():
-    data = read_data({"x": [*AGES, "<20", "< 0.5", ">=90", ">90"]})
-    assert data.numbers["x"][-4:].tolist() == [19.9, 0.499, 90, 90.1]
+def test_the_name_of_a_bin_is_no_range():
+    data = read_data({"x": AGES})
     again = as_dataset({"x": [data.states["x"][0], data.states["x"][-1], None, "21"]}, known=data.schema)
-    assert again.codes.tolist() == [[0, 3, -1, 0]] and np.isnan(again.numbers["x"][:3]).all()
+    assert again.codes.tolist() == [[0, 3, -1, 0]] and np.isnan(again.numbers["x"][:3]).all() and not again.bounds
 
 
 @pytest.mark.parametrize(
@@ -264,7 +263,6 @@ def test_the_option_types_load_no_parser():
         ("merged-cells.xlsx", {"columns": ["Site"]}, ((2,), 0)),
         ("error-cells.csv", {}, ((2, 2), 40)),
         ("units.csv", {}, ((4, 2), 0)),
-        ("below-limit.csv", {}, ((4, 2), 0)),
         ("genotypes.csv", {}, ((3, 2), 0)),
         ("repeated-ids.csv", {}, ((2, 3), 0)),
         ("emails.csv", {}, ((2,), 0)),

@@ -10,6 +10,7 @@ from howsure.core.dataset import MISSING, Dataset, Origin
 from howsure.core.errors import HowsureError, listing, warn
 from howsure.core.schema import Schema
 from howsure.io.tables.coding import doubts, notices
+from howsure.io.tables.coding.censoring import check_events
 from howsure.io.tables.coding.coder import UNSEEN, ChunkCoder, ColumnCoder, unseen_error
 from howsure.io.tables.coding.names import matching_columns, refuse_near_names
 from howsure.io.tables.coding.profile import TableProfile
@@ -27,7 +28,7 @@ def encode_rows(
     """Bounded chunks in row order: the user's own columns as a polars frame, and their codes under `schema`.
 
     A variable that has no column, or one outside `columns=`, is MISSING throughout. Weights and design are not read,
-    and nor is the column of the `target`.
+    and nor is the column of the `target`. A time whose status is not there stands as it is.
     """
     checks.choice("choice for unseen", unseen, ("error", "missing"))
     options = options | AS_READ if isinstance(rows, Dataset) else options
@@ -49,20 +50,30 @@ def encode_rows(
             f"model has {listing(schema.names, 10)}. Rename the columns to match."
         )
     source.require(names)
-    table = TableProfile(source, names, checked, schema, like)
-    for column in table.columns.values():
+    if options.get("censored"):
+        source.require(name for own in checked.censored or () for name in (own.time, own.status))
+    pairs = [own for own in checked.censored or () if own.status in source.names and own.status != target]
+    statuses = [own.status for own in pairs if own.time in names]
+    checked = replace(checked, censored=tuple(own for own in pairs if {own.time, own.status} & {*names}))
+    table = TableProfile(source, list(dict.fromkeys([*names, *statuses])), checked, schema, like)
+    for column in map(table.columns.__getitem__, names):
         doubts.check_marks(column)
         if schema[column.name].cuts is not None:
             doubts.check_numbers(column)
+    for status in () if options.get("censored") else statuses:
+        check_events(table.columns[status])
     if absent:
         warn(f"The rows have no column for {listing(absent, 20)}, so that was taken as unknown in each.")
     decimal = "," if any(column.spelling.decimal == "," for column in table.columns.values()) else None
-    return _encoded(table, schema, replace(like, name=source.name, library=source.library, decimal=decimal), unseen)
+    coders = [table.columns[name].coder(schema[name]) for name in names]
+    origin = replace(like, name=source.name, library=source.library, decimal=decimal)
+    return _encoded(table, coders, schema, origin, unseen)
 
 
-def _encoded(table: TableProfile, schema: Schema, origin: Origin, unseen: str) -> Iterator[tuple[Any, Dataset]]:
+def _encoded(
+    table: TableProfile, coders: list[ColumnCoder], schema: Schema, origin: Origin, unseen: str
+) -> Iterator[tuple[Any, Dataset]]:
     source, columns = table.source, table.columns
-    coders = [ColumnCoder(schema[name], column.spelling) for name, column in columns.items()]
     step = max(1, 4 * CHUNK_CELLS // len(schema))  # a model may have far more variables than the table has columns
     done, unknown = 0, Counter[str]()
     for frame, parts in source.parts(source.places(columns), whole=True):

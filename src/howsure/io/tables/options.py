@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from howsure.core import checks
 from howsure.core.dataset import Origin
@@ -14,6 +14,7 @@ from howsure.io.tables.coding.bins import BinRule, Bins, as_rule
 
 ALL = "*"
 Markers: TypeAlias = Sequence[object] | Mapping[str, Sequence[object]]
+Censored: TypeAlias = Mapping[str, Mapping[str, object]] | Literal[False]
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -29,12 +30,21 @@ class ReadOptions(TypedDict, total=False):
     weight_kind: str | None
     cluster: str | Literal[False] | None
     strata: str | None
+    censored: Censored | None
     header: bool
     skip_rows: int | None
     encoding: str
     separator: str | None
     decimal: str | None
     sheet: str | int | None
+
+
+class Censoring(NamedTuple):
+    """Where the `status` is one of the `codes`, or blank, the `time` is only a lower bound."""
+
+    time: str
+    status: str
+    codes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,7 @@ class CheckedOptions:
     weight_kind: str | None
     cluster: str | Literal[False] | None
     strata: str | None
+    censored: tuple[Censoring, ...] | None  # empty where the user wants none looked for
     header: bool
     skip_rows: int | None
     encoding: str
@@ -64,6 +75,12 @@ class CheckedOptions:
 
     def takes_usual_markers(self, column: str) -> bool:
         return self.na_values.get(column, self.na_values.get(ALL)) != ()
+
+    def censoring_of(self, time: str) -> Censoring | None:
+        return next((own for own in self.censored or () if own.time == time), None)
+
+    def censoring_by(self, status: str) -> Censoring | None:
+        return next((own for own in self.censored or () if own.status == status), None)
 
     @property
     def roles(self) -> set[str]:
@@ -95,6 +112,7 @@ def check_options(options: Mapping[str, Any], like: Origin | None = None) -> Che
         weight_kind=None if kind is None else checks.choice("kind of weights", kind, ("counts", "survey")),
         cluster=False if given.get("cluster") is False else _column("cluster", given),
         strata=_column("strata", given),
+        censored=_censored(given["censored"]) if "censored" in given else _censored_as_before(like),
         header=header,
         skip_rows=checks.whole_number("skip_rows", given["skip_rows"]) if "skip_rows" in given else None,
         encoding=_encoding(given.get("encoding", "utf-8")),
@@ -115,6 +133,39 @@ def _column(option: str, given: Mapping[str, Any]) -> str | None:
     if isinstance(name := given.get(option, ""), bool) or not isinstance(name, str | int):
         raise HowsureError(f"{option} must be the name of the column that holds each row's {option}.")
     return str(name).strip() or None
+
+
+def _censored(given: object) -> tuple[Censoring, ...]:
+    if given is False:
+        return ()
+    if (
+        not isinstance(given, Mapping)
+        or not given
+        or not all(isinstance(own, Mapping) and len(own) == 1 for own in given.values())
+    ):
+        raise HowsureError(
+            "censored must map each time to its one status column, and that to the value that marks a censored row, as "
+            f"in {{'time': {{'status': 0}}}}, or be False. It can't be {given!r}."
+        )
+    found = tuple(
+        Censoring(time, status, tuple(label(code) for code in _several(codes) if code is not None))
+        for time, own in _by_column(given).items()
+        for status, codes in _by_column(own).items()
+    )
+    for own in found:
+        if any(own.status == other.time for other in found):
+            raise HowsureError(f"In censored= (--censored), {own.status!r} is both a time and a status. Make it one.")
+        if any(own.status == other.status and {*own.codes} != {*other.codes} for other in found):
+            raise HowsureError(
+                f"Times that share the status {own.status!r} need the same values in censored= (--censored)."
+            )
+    return found
+
+
+def _censored_as_before(like: Origin) -> tuple[Censoring, ...] | None:
+    if isinstance(like.censored, tuple):
+        return tuple(Censoring(time, status, tuple(codes)) for time, status, *codes in like.censored)
+    return None if like.censored is None else ()
 
 
 def _encoding(encoding: str) -> str:

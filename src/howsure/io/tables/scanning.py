@@ -50,7 +50,9 @@ class Scan:
         for lines in (slice(start, start + step) for start in range(0, self.lines, step)):
             weights = None if data.weights is None else data.weights[lines]
             numbers = {name: own[lines] for name, own in data.numbers.items()}
-            yield Dataset(self.schema, np.ascontiguousarray(data.codes[:, lines]), weights, self.origin, numbers)
+            bounds = {name: own[:, lines] for name, own in data.bounds.items()}
+            codes = np.ascontiguousarray(data.codes[:, lines])
+            yield Dataset(self.schema, codes, weights, self.origin, numbers, bounds=bounds)
 
     def reduce(self, task: Callable[[Iterable[Dataset]], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """Run `task` over the chunks, where they live. A table in several places merges a result from each."""
@@ -62,15 +64,21 @@ class Scan:
         if isinstance(self._cells, Dataset):
             return self._cells
         gridded = [own.name for own in self.schema if own.grid]
-        self._check_memory(self.lines * (2 * len(self.schema) + 8 * len(gridded) + 8))
+        ranged = [own.variable.name for own in self._cells[1].coders if own.keeps_ranges]
+        self._check_memory(self.lines * (2 * len(self.schema) + 8 * len(gridded) + 16 * len(ranged) + 8))
         codes, weights = np.empty((len(self.schema), self.lines), np.int16), np.empty(self.lines)
         numbers, stop = {name: np.empty(self.lines) for name in gridded}, 0
+        bounds = {name: np.empty((2, self.lines)) for name in ranged}
         for chunk in self.chunks():
             lines, stop = slice(stop, stop + len(chunk)), stop + len(chunk)
             codes[:, lines], weights[lines] = chunk.codes, chunk.line_weights
             for name, own in numbers.items():
                 own[lines] = chunk.numbers[name]
-        return Dataset(self.schema, codes, weights if self.origin.weights else None, self.origin, numbers)
+            for name, ends in bounds.items():
+                ends[:, lines] = chunk.bounds[name]
+        return Dataset(
+            self.schema, codes, weights if self.origin.weights else None, self.origin, numbers, bounds=bounds
+        )
 
     def _check_memory(self, size: int) -> None:
         machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 2**63

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -112,7 +113,9 @@ def design_of(table: TableProfile, data: Dataset, weight_total: float | None) ->
     if isinstance(cluster, str):
         units = _numbered(table.columns[cluster], "cluster")[1]
     else:  # lines that are alike in all of these can't be told apart
-        units = np.argsort(np.lexsort([data.line_weights, *data.numbers.values(), *data.codes]))
+        units = np.argsort(
+            np.lexsort([data.line_weights, *data.numbers.values(), *chain(*data.bounds.values()), *data.codes])
+        )
     keys, clusters = np.unique(layers * len(data) + units, return_inverse=True)
     design = Design(clusters, keys // len(data), weight_total)
     if lone := [names[stratum] for stratum in np.flatnonzero(np.bincount(design.strata) == 1)]:

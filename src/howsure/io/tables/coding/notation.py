@@ -10,7 +10,8 @@ _SPACES = " '’\u00a0\u202f"
 _NUMBER = re.compile(
     r"(?P<bound>[<>]=?|[≤≥])?\s*(?P<signs>[-+−(]*)\s*(?P<currency>(?:[A-Z]{1,2})?\$|[€£¥₹₩₽₺]|(?:USD|EUR|GBP|CHF|kr)\b)?"
     rf"\s*(?P<more_signs>[-−(]*)(?P<digits>[.,]?[0-9](?:[0-9.,{_SPACES}]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]+)?"
-    r"(?P<minus>-$)?\)?\s*(?P<unit>[$€£¥₹₩₽₺%‰]|[°/]?(?:[^\W\d_]{1,11}[./ ]?){0,3}(?<=[^\W\d_])[.23]?|°)?\)?"
+    r"(?P<plus> ?\+)?(?P<minus>-$)?\)?\s*"
+    r"(?P<unit>[$€£¥₹₩₽₺%‰]|[°/]?(?:[^\W\d_]{1,11}[./ ]?){0,3}(?<=[^\W\d_])[.23]?|°)?\)?"
 )
 _WITH_MARK = {
     ".": re.compile(
@@ -18,6 +19,7 @@ _WITH_MARK = {
     ),
     ",": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}([.{_SPACES}][0-9]{{3}})+)(,[0-9]+)?"),
 }
+_BOUNDS = {"≤": "<=", "≥": ">="}
 _LONGEST = 40
 _OTHER = {".": ",", ",": "."}
 
@@ -41,12 +43,14 @@ class Written(NamedTuple):
         return self.sign + re.sub(f"[{_OTHER[mark]}{_SPACES}]", "", self.digits).replace(",", ".") + self.exponent
 
     def number(self, decimal: str) -> float:
-        """`<5` is 4.99: one step of the third digit beyond its limit."""
-        number = float(self.plain(decimal))
-        if self.bound not in ("<", ">") or not math.isfinite(number):
-            return number
-        step = 10.0 ** (math.floor(math.log10(abs(number) or 1)) - 2)
-        return float(f"{number + step if self.bound == '>' else number - step:.15g}")
+        """Of a range, its limit."""
+        return float(self.plain(decimal))
+
+    def bounds(self, decimal: str) -> tuple[float, float]:
+        """Of a range, such that low < x <= high."""
+        limit = self.number(decimal)
+        limit = math.nextafter(limit, -math.inf) if self.bound in ("<", ">=") else limit
+        return (limit, math.inf) if self.bound[0] == ">" else (-math.inf, limit)
 
 
 @lru_cache(2**13)
@@ -62,7 +66,8 @@ def written(text: str) -> Written | None:
     unit = (parts["currency"] or "") + (parts["unit"] or "").casefold().rstrip(".")
     unit = unit.removesuffix("s") if len(unit) > 2 else unit
     sign = "-" if signs.strip("+") else signs[:1]
-    return Written(sign, digits, parts["exponent"] or "", marks, unit, parts["bound"] or "")
+    bound = _BOUNDS.get(parts["bound"], parts["bound"]) or (">" if parts["plus"] else "")
+    return Written(sign, digits, parts["exponent"] or "", marks, unit, bound)
 
 
 def shown_marks(texts: Iterable[str]) -> set[str]:

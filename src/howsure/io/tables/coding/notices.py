@@ -10,6 +10,7 @@ from howsure.core.labels import as_number
 from howsure.io.tables.coding.coder import ColumnCoder
 from howsure.io.tables.coding.design import COUNT_NAME
 from howsure.io.tables.coding.profile import ColumnProfile, TableProfile
+from howsure.io.tables.coding.spelling import fold
 from howsure.io.tables.coding.variables import rule_of
 
 _MOST_NAMED = 12
@@ -23,13 +24,17 @@ def blanks(column: ColumnProfile, coder: ColumnCoder) -> dict[str, int]:
 
 
 def note_on(column: ColumnProfile, coder: ColumnCoder) -> ColumnNote:
-    variable, missing = coder.variable, sum(blanks(column, coder).values())
+    variable, unknown = coder.variable, blanks(column, coder)
+    codes = set(map(fold, column.censoring_codes))
+    missing = sum(lines for text, lines in unknown.items() if fold(column.spelling.label(text)) not in codes)
+    censored = column.extent.lines if coder.keeps_ranges else sum(unknown.values()) - missing
     states = [state for state in variable.states if state != variable.blank_state]
     noun = ("declared " * variable.declared + "state" if variable.cuts is None else "bin") + "s" * (len(states) > 1)
     detail = f"{len(states):,} {noun}" + f" {rule_of(column)}" * (variable.cuts is not None and not column.known)
     numbers: Any = list(map(as_number, states)) if variable.cuts is None else column.histogram.points()[0].tolist()
     if len(numbers) > 1 and None not in numbers:
         detail += f", from {min(numbers):.7g} to {max(numbers):.7g} {min(column.units, default='')}".rstrip()
+    detail += f", {censored:,} censored" * bool(censored)
     if variable.blank_state is not None:
         detail, missing = f"{detail}, and {variable.blank_state!r} for {missing:,} blank", 0
     return ColumnNote(column.name, "states" if variable.cuts is None else "binned", detail, missing)

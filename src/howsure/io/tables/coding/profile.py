@@ -12,7 +12,9 @@ from howsure.core.errors import HowsureError, TooLargeError
 from howsure.core.labels import label
 from howsure.core.limits import MAX_STATES
 from howsure.core.schema import Schema, Variable
+from howsure.io.tables.coding.coder import ColumnCoder
 from howsure.io.tables.coding.notation import Written, decimal_of, shown_marks, written
+from howsure.io.tables.coding.ranges import Extent, Ranges
 from howsure.io.tables.coding.spelling import Spelling, fold, is_usual_marker
 from howsure.io.tables.coding.survey import Histogram, Survey, Texts, merged, surveyed
 from howsure.io.tables.options import CheckedOptions
@@ -73,13 +75,28 @@ class ColumnProfile:
     def states(self) -> tuple[str, ...]:
         """Those that are settled beforehand."""
         declared = self.table.options.states.get(self.name) or self.table.source.declared.get(self.name, ())
+        if self.is_censored and self.name not in self.table.options.states:
+            declared = ()  # a time is a number, whatever its labels
+        declared = tuple(state for state in declared if fold(state) not in map(fold, self.censoring_codes))
         return declared if self.known is None else (*self.known.states, *declared)
+
+    @property
+    def is_censored(self) -> bool:
+        return self.table.options.censoring_of(self.name) is not None
+
+    @cached_property
+    def censoring_codes(self) -> tuple[str, ...]:
+        """Of a status, the values that say that there was no event. So they leave it unknown which would come."""
+        codes = own.codes if (own := self.table.options.censoring_by(self.name)) else ()
+        aliases = self.table.source.aliases.get(self.name, {})
+        named = (*codes, *(aliases[code] for code in codes if code in aliases))
+        return tuple(dict.fromkeys((*named, *(alias for alias, state in aliases.items() if state in named))))
 
     @cached_property
     def is_coded(self) -> bool:
         """Whether the source declares it no number, whatever it looks like, and the user has not said otherwise."""
         options, kind = self.table.options, self.table.source.kinds.get(self.name)
-        binned = (self.known and self.known.cuts is not None) or self.name in options.bins
+        binned = (self.known and self.known.cuts is not None) or self.name in options.bins or self.is_censored
         return kind is not None and not binned and not (kind == "text" and options.decimal)
 
     @cached_property
@@ -130,13 +147,14 @@ class ColumnProfile:
         stars = {text.strip() for text in (*self.texts.lines, *self.states) if set(text.strip()) == {"*"}}
         dashes = any(map(_PLUS.fullmatch, seen)) or len(set(map(fold, seen))) == 1
         return Spelling(
-            options.markers(self.name),
+            (*options.markers(self.name), *self.censoring_codes),
             usual_markers=options.takes_usual_markers(self.name),
             dashes=dashes,
             stars=len(stars) > 1 or dashes or not seen,
             decimal=self.decimal or "",
             literal=bool(_twins(self.states, whole=True) or (unbinned and not options.decimal and self.twins)),
             cased=all(map(_GENOTYPE.fullmatch, seen)) and not all(own.isupper() or own.islower() for own in seen),
+            bins=self.states,
         )
 
     @cached_property
@@ -156,17 +174,37 @@ class ColumnProfile:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return not self.is_coded and self.looks_numeric
+        if self.table.options.censoring_by(self.name):
+            return False
+        return self.is_censored or (not self.is_coded and (self.looks_numeric or self._has_limits))
+
+    @property
+    def _has_limits(self) -> bool:
+        """Whether it has ranges among plain numbers. A count such as 0, 1, 2 and 3+ is told in full by its states."""
+        ranged, decimal = [cell for cell in self.numbers.values() if cell.bound], self.decimal or "."
+        plain = [cell.number(decimal) for cell in self.numbers.values() if not cell.bound] if ranged else []
+        if (
+            not plain
+            or len(self.units) > 1
+            or not all(map(self.spelling.is_missing, self.examples - self.numbers.keys()))
+        ):
+            return False
+        if any(text.endswith("-") for text in self.numbers):  # grades, such as 4-, 4 and 4+
+            return False
+        overlap = any(low < own <= high for low, high in (cell.bounds(decimal) for cell in ranged) for own in plain)
+        return overlap or any(own % 1 for own in plain)
 
     @cached_property
     def looks_numeric(self) -> bool:
         """Whether it holds many different numbers and little else. Whole ones with leading zeros are codes."""
         numbers = self.numbers.values()
+        if all(cell.bound for cell in numbers):
+            return False
         if len(numbers) <= MOST_UNBINNED or len(self.units) > _FEW_UNITS or self.units.keys() >= {"st", "th"}:
             return False
         if all(cell.digits.isdigit() for cell in numbers) and any(re.match("0..", cell.digits) for cell in numbers):
             return False
-        different = len({cell.number(self.decimal or ".") for cell in numbers})
+        different = len({(cell.number(self.decimal or "."), cell.bound) for cell in numbers})
         strays = {fold(text) for text in self.examples - self.numbers.keys() if not self.spelling.is_missing(text)}
         return different > MOST_UNBINNED and len(strays) <= min(_FEW_STRAYS, different / 4)
 
@@ -177,8 +215,37 @@ class ColumnProfile:
         table = self.table
         return (table.histograms if self.is_numeric else table.survey({self.name: Histogram(self.spelling)}))[self.name]
 
+    @cached_property
+    def ranges(self) -> Ranges:
+        if (censoring := self.table.options.censoring_of(self.name)) is None:
+            return Ranges(self.name, self.spelling)
+        return Ranges(self.name, self.spelling, (censoring.status, self.table.columns[censoring.status].spelling))
+
+    @cached_property
+    def extent(self) -> Extent:
+        """Of its ranges, when it is read as numbers."""
+        if not (self.is_censored or self.histogram.has_ranges):
+            return Extent()
+        return self.table.spool.reduce(self.ranges.extent, Extent.merged)
+
+    @property
+    def weigh_exact(self) -> Callable[[Chunk], Floats] | None:
+        return partial(self.ranges.uncensored_weights, self.table.weigh) if self.is_censored else self.table.weigh
+
+    @cached_property
+    def exact_points(self) -> tuple[Floats, Floats]:
+        """The different numbers that are known exactly, and their cases."""
+        if not self.is_censored:
+            return self.histogram.points()
+        task = partial(surveyed, {self.name: Histogram(self.spelling)}, self.weigh_exact)
+        return self.table.spool.reduce(task, merged)[self.name].points()
+
+    def coder(self, variable: Variable) -> ColumnCoder:
+        has_ranges = variable.cuts is not None and (self.extent.lines or self.histogram.has_ranges)
+        return ColumnCoder(variable, self.spelling, self.ranges if has_ranges else None)
+
     def coded_texts(self, variable: Variable) -> dict[str, int]:
-        """The lines of each text that is not a number in a bin."""
+        """The lines of each text that is not a number in a bin, nor a range."""
         return self.texts.lines if variable.cuts is None else self.histogram.strays
 
     def need_all_texts(self) -> None:

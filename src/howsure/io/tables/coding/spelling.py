@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -12,7 +11,7 @@ import numpy as np
 
 from howsure.core.arrays import Floats
 from howsure.core.labels import as_number, label
-from howsure.io.tables.coding.notation import written
+from howsure.io.tables.coding.notation import Written, written
 from howsure.io.tables.sources.source import Values
 
 _DASHES = r"[-–—−]+"
@@ -47,6 +46,7 @@ class Spelling:
     decimal: str = "."  # how 1.234 and 1,234 are read; "" where they are not numbers
     literal: bool = False  # whether 1.1 and 1.10 are different states
     cased: bool = False  # whether Aa and aa are
+    bins: tuple[str, ...] = ()  # names of states, such as >60, which are no ranges
 
     @cached_property
     def _given(self) -> frozenset[str]:
@@ -76,8 +76,21 @@ class Spelling:
         plain = cell.plain(self.decimal)
         return label(as_number(plain) or plain if cell.exponent[1:2] in ("+", "-") else plain)
 
-    def numbers(self, values: Values, states: Collection[str] = ()) -> Floats:
-        """The number that each value spells. NaN for markers, for other text, and for `states` such as >60."""
+    def bounds(self, values: Values) -> Floats:
+        """(2, values): the range that each of such texts as <5 and 365+ spells, and NaN for any other value."""
+        bounds = np.full((2, len(values)), np.nan)
+        for place, text in enumerate(values.tolist() if values.dtype == object else ()):
+            if (cell := self._written(text)) and cell.bound:
+                bounds[:, place] = cell.bounds(self.decimal or ".")
+        return bounds
+
+    def _written(self, text: str) -> Written | None:
+        if text.strip() in self.bins or (self.markers and self.is_given_marker(text)):
+            return None
+        return cell if (cell := written(text)) and cell.marks else None
+
+    def numbers(self, values: Values) -> Floats:
+        """The number that each value spells. NaN for markers, ranges and other text."""
         if values.dtype == object:
             import polars as pl
 
@@ -85,9 +98,8 @@ class Spelling:
             plain = [text.replace(".", "?").replace(",", ".") for text in texts] if self.decimal == "," else texts
             numbers = pl.Series(plain, dtype=pl.String).cast(pl.Float64, strict=False).to_numpy(writable=True)
             for place in np.flatnonzero(np.isnan(numbers)).tolist():
-                text = texts[place].strip()
-                cell = None if text in states or (self.markers and self.is_given_marker(text)) else written(text)
-                numbers[place] = cell.number(self.decimal or ".") if cell and cell.marks else math.nan
+                if (cell := self._written(texts[place])) and not cell.bound:
+                    numbers[place] = cell.number(self.decimal or ".")
         else:
             numbers = values.copy()
         if coded := [own for own in (*map(as_number, self.markers), *self._infinities) if own is not None]:

@@ -68,7 +68,7 @@ class Texts:
 
 
 class Histogram:
-    """A column seen as numbers, and the lines of the texts that are not numbers.
+    """A column seen as numbers, and the lines of the texts that are neither numbers nor ranges.
 
     Past MOST_NUMBERS different values, those that agree in all but as few binary digits as will do are grouped. A
     group's cases are shared between its lowest and highest value, which leans neither way and keeps the range exact.
@@ -80,13 +80,17 @@ class Histogram:
         self.sum, self.nonzero, self.whole = 0.0, 0, True  # over lines
         self.strays: Counter[str] = Counter()
         self.infinite: set[str] = set()
+        self.has_ranges = False
 
     def add(self, column: Column, weights: Floats | None) -> None:
         self.add_values(*_used(column, weights))
 
     def add_values(self, values: Values, lines: Ints, cases: Floats) -> None:
         numbers = self._spelling.numbers(values)
-        stray = np.flatnonzero(np.isnan(numbers))[: max(_MOST_STRAYS - len(self.strays), 0) + 50]
+        others = np.flatnonzero(np.isnan(numbers))
+        ranged = ~np.isnan(self._spelling.bounds(values[others])[0])
+        self.has_ranges |= bool(ranged.any())
+        stray = others[~ranged][: max(_MOST_STRAYS - len(self.strays), 0) + 50]
         for text, own in zip(texts_of(values[stray]), lines[stray].tolist(), strict=True):
             self.strays[text] += own
         self.infinite.update(texts_of(values[np.isinf(numbers)][:_MOST_STRAYS]))
@@ -99,6 +103,7 @@ class Histogram:
 
     def merge(self, other: "Histogram") -> None:
         self.strays, self.infinite = self.strays + other.strays, self.infinite | other.infinite
+        self.has_ranges |= other.has_ranges
         self.sum, self.nonzero = self.sum + other.sum, self.nonzero + other.nonzero
         self.whole, self._lost_bits = self.whole and other.whole, max(self._lost_bits, other._lost_bits)
         self._count(other._groups)

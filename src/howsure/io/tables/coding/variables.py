@@ -16,6 +16,7 @@ from howsure.core.labels import as_number, label, sort_states
 from howsure.core.schema import Schema, Variable
 from howsure.io.tables.coding import doubts
 from howsure.io.tables.coding.bins import BinRule
+from howsure.io.tables.coding.censoring import check_time
 from howsure.io.tables.coding.coder import UNSEEN, ChunkCoder, ColumnCoder
 from howsure.io.tables.coding.profile import ColumnProfile
 from howsure.io.tables.coding.spelling import Spelling, fold
@@ -29,8 +30,11 @@ def variable_of(column: ColumnProfile) -> Variable:
     doubts.check_marks(column)
     doubts.check_non_answers(column)
     variable, as_state = _without_blanks(column), column.table.options.missing_as_state
+    check_time(column, variable)
     if variable.cuts is None:
         column.need_all_texts()
+    if column.table.options.censoring_by(column.name):  # whose blanks are censored rows
+        return variable
     if variable.blank_state is not None or not (as_state if isinstance(as_state, bool) else column.name in as_state):
         return variable
     if not any(map(ColumnCoder(variable, column.spelling).is_blank, column.coded_texts(variable))):
@@ -124,7 +128,7 @@ def _as_known(column: ColumnProfile, known: Variable, rule: BinRule | None, stat
 
 
 def _binned(column: ColumnProfile, rule: BinRule, names: tuple[str, ...] | None) -> Variable:
-    name, cuts, (values, cases) = column.name, rule.cuts, column.histogram.points()
+    name, cuts, (values, cases) = column.name, rule.cuts, column.exact_points
     if rule.method != "cuts":
         if strays := {text for text in column.histogram.strays if not column.spelling.is_missing(text)}:
             row, text = column.table.spool.first_row(name, strays)
@@ -133,10 +137,8 @@ def _binned(column: ColumnProfile, rule: BinRule, names: tuple[str, ...] | None)
                 f"missing value, list it in na_values= (--na-values). {doubts.unbinning(name)}"
             )
         if not len(values):
-            raise _no_values(name)
+            raise _no_exact_values(name) if column.extent.lines else _no_values(name)
     doubts.check_numbers(column)
-    if rule.keeps_numbers:
-        doubts.check_finite(column)
     if rule.method == "quantile":
         cuts = quantile_cuts(values, cases, rule.count)
     elif rule.method == "width":
@@ -148,8 +150,23 @@ def _binned(column: ColumnProfile, rule: BinRule, names: tuple[str, ...] | None)
             f"{name!r} has {len(cuts) + 1} bins, but {len(names)} states to name them: {listing(names)}. "
             "Give one state for each bin."
         )
-    grid = Grid.of(values, cases, cuts) if rule.keeps_numbers else None
-    return Variable(name, names or bin_labels(cuts), cuts, declared=True, grid=grid)
+    variable = Variable(name, names or bin_labels(cuts), cuts, declared=True)
+    if not (rule.keeps_numbers or column.extent.cut_by(cuts)):
+        return variable
+    doubts.check_finite(column)
+    if empty := sorted({*range(len(cuts) + 1)} - {*np.searchsorted(cuts, values).tolist()}):
+        raise HowsureError(
+            f"Column {name!r} has censored cells, so each of its bins needs a value that is known exactly, and "
+            f"{variable.states[empty[0]]!r} has none. Choose other bins, or leave it out of bins= (--bins)."
+        )
+    return replace(variable, grid=Grid.of(values, cases, cuts))
+
+
+def _no_exact_values(name: str) -> HowsureError:
+    return HowsureError(
+        f"Every value of {name!r} is censored, and it takes some that are known exactly to model it. Check censored= "
+        "(--censored) and bins= (--bins), or leave the column out."
+    )
 
 
 def _supervised_cuts(column: ColumnProfile, values: Floats, target: ColumnProfile) -> tuple[float, ...]:
@@ -158,7 +175,7 @@ def _supervised_cuts(column: ColumnProfile, values: Floats, target: ColumnProfil
     classes = variable_of(target)
     if len(classes.states) > _MOST_CLASSES:
         raise TooLargeError(f"{target.name!r} has over {_MOST_CLASSES} states, too many to guide bins. Group them.")
-    coder = ChunkCoder(Schema((classes,)), [ColumnCoder(classes, target.spelling)], column.table.weigh)
+    coder = ChunkCoder(Schema((classes,)), [target.coder(classes)], column.weigh_exact)
     task = partial(_cases_by_class, column.name, column.spelling, values, coder)
     return mdl_cuts(values, column.table.spool.reduce(task, add))
 

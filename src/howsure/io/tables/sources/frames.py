@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from howsure.core.arrays import Floats
 from howsure.core.dataset import Dataset
 from howsure.core.errors import HowsureError, import_extra, listing
 from howsure.core.labels import label, sort_states
@@ -208,6 +209,13 @@ def _on_partition(names: list[str], task: Callable[[Iterable[Chunk]], Result], p
     return task(PandasSource(partition.set_axis(names, axis=1)).chunks(names))
 
 
+def _with_ranges(labels: pl.Series, bounds: Floats) -> pl.Series:
+    """The space tells a range from the name of a bin."""
+    lines = np.flatnonzero(~np.isnan(bounds[0]))
+    texts = [f"> {low!r}" if high == np.inf else f"<= {high!r}" for low, high in bounds[:, lines].T.tolist()]
+    return labels.scatter(lines, pl.Series(texts, dtype=pl.String))
+
+
 def dataset_source(data: Dataset, known: Schema) -> Source:
     """A table read before, to be coded again. Where `known` bins a variable, it gives any numbers that it has."""
     columns: list[pl.Series] = []
@@ -215,6 +223,8 @@ def dataset_source(data: Dataset, known: Schema) -> Source:
         cuts = known[variable.name].cuts if variable.name in known else None
         if variable.blank_state is not None:
             labels = labels.scatter(np.flatnonzero(data.codes[len(columns)] == len(variable.states) - 1), None)
+        if variable.name in data.bounds:
+            labels = _with_ranges(labels, data.bounds[variable.name])
         if cuts is not None and variable.name in data.numbers:
             own = pl.Series(variable.name, data.numbers[variable.name], nan_to_null=True)
             only_numbers = own.null_count() == labels.null_count()
