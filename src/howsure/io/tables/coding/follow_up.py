@@ -1,6 +1,7 @@
 """Telling a follow-up time and its status, which would give wrong answers if they were taken as they stand."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from howsure.core.errors import HowsureError, listing
@@ -38,20 +39,23 @@ def named_pairs(used: Collection[str], columns: Collection[str]) -> list[tuple[s
     names = {name: words(name) for name in columns} if times else {}
     kinds = (_CENSOR, _EVENT, _STATUS, _OUTCOME)
     statuses = list(dict.fromkeys(name for kind in kinds for name, own in names.items() if kind.fullmatch(own)))
-    pairs = [(time, name) for time in times for name, own in names.items() if _share_stem(words(time), own)]
+    by_stem = defaultdict(list)
+    for name, own in names.items():
+        for stem in _stems_of_status(own):
+            by_stem[stem].append(name)
+    stemmed = {time: parts for time in times if (parts := _STEMMED_TIME.fullmatch(words(time)))}
+    pairs = [(time, name) for time, parts in stemmed.items() for name in by_stem[parts["stem"] or parts["later"]]]
     pairs += [(time, name) for time in times if _TIME.fullmatch(words(time)) for name in statuses]
     return [pair for pair in dict.fromkeys(pairs) if pair[0] != pair[1]]
 
 
-def _share_stem(time: str, status: str) -> bool:
-    if not (parts := _STEMMED_TIME.fullmatch(time)):
-        return False
-    stem = parts["stem"] or parts["later"]
-    if (other := _STEMMED_STATUS.fullmatch(status)) and other["stem"] == stem:
-        return True
-    if _EVENT.fullmatch(status) or status == "status":  # dtime and death
-        return status.startswith(stem)
-    return status == stem and bool(re.fullmatch(_FOLLOW_UP, stem))  # OS.time and OS
+def _stems_of_status(status: str) -> Iterator[str]:
+    if parts := _STEMMED_STATUS.fullmatch(status):
+        yield parts["stem"]
+    if _EVENT.fullmatch(status) or status == "status":  # death and dtime
+        yield from (status[:end] for end in range(1, len(status) + 1))
+    elif re.fullmatch(_FOLLOW_UP, status):  # OS and OS.time
+        yield status
 
 
 def found_pairs(table: TableProfile, pairs: list[tuple[str, str]], variables: Collection[str]) -> dict[str, str]:
