@@ -33,6 +33,12 @@ def test_marks_and_units_leave_the_number(form, separator, tmp_path):
     assert read_data(column_file(tmp_path, map(form.format, amounts), separator)).numbers["x"].tolist() == amounts
 
 
+def test_full_width_digits_are_digits():
+    wide = "\uff13\uff18\uff0e\uff15"
+    assert read_data({"x": [wide, *AGES]}).numbers["x"][0] == 38.5
+    assert read_data({"x": [wide[0], "3", "4"]}).states["x"] == ("3", "4")
+
+
 def test_a_mark_is_judged_by_the_whole_column(tmp_path):
     amounts = [1001 + 7 * line for line in range(20_000)]
     texts = [f"{amount:,}".replace(",", ".") for amount in amounts]

@@ -20,6 +20,7 @@ _WITH_MARK = {
     ",": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}([.{_SPACES}][0-9]{{3}})+)(,[0-9]+)?"),
 }
 _BOUNDS = {"≤": "<=", "≥": ">="}
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("!"), ord("~"))}  # as East Asian keyboards type digits
 _LONGEST = 40
 _OTHER = {".": ",", ",": "."}
 
@@ -55,7 +56,7 @@ class Written(NamedTuple):
 
 @lru_cache(2**13)
 def written(text: str) -> Written | None:
-    if len(text := text.strip()) > _LONGEST or not (parts := _NUMBER.fullmatch(text)):
+    if len(text := text.strip().translate(_FULL_WIDTH)) > _LONGEST or not (parts := _NUMBER.fullmatch(text)):
         return None
     signs, digits = parts["signs"] + parts["more_signs"] + (parts["minus"] or ""), parts["digits"]
     if text.count("(") != text.count(")"):

@@ -70,7 +70,7 @@ class Spelling:
 
     def label(self, text: str) -> str:
         text = unicodedata.normalize("NFC", text.strip())
-        cell = written(text) if self.decimal and not text.isdigit() else None
+        cell = written(text) if self.decimal and not (text.isascii() and text.isdigit()) else None
         if self.literal or cell is None or not cell.marks or cell.unit or cell.bound or text[-1] in ")-":
             return text if self.literal and cell else label(text)
         plain = cell.plain(self.decimal)
