@@ -1,9 +1,11 @@
 """The Model: a thin front, whose methods check their arguments and hand over."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, Unpack
+from uuid import uuid4
 
 from howsure.core import checks
 from howsure.core.cuts import checked_cuts
@@ -11,11 +13,13 @@ from howsure.core.dataset import ColumnNote
 from howsure.core.display import Displayed
 from howsure.core.errors import HowsureError, warn
 from howsure.core.estimate import Estimate
-from howsure.core.evidence import Evidence, Given, as_mapping
+from howsure.core.evidence import Evidence, Given
 from howsure.core.files import PathLike
 from howsure.core.graph import Graph
+from howsure.core.labels import as_number
 from howsure.core.limits import MAX_VARIABLES
-from howsure.core.schema import Schema, repeated
+from howsure.core.parallel import workers
+from howsure.core.schema import Schema
 from howsure.core.sharing import is_shared
 from howsure.core.steps import at_step
 from howsure.fitting import build as fitting
@@ -36,8 +40,12 @@ from howsure.questions.decisions.payoffs import Actions, Payoffs, checked_costs
 from howsure.questions.decisions.planning import Plan
 from howsure.questions.decisions.rankings import Ranking
 from howsure.questions.explanation import Explanation
+from howsure.questions.mediation import Mediation, mediation
 from howsure.questions.numeric import Mean
 from howsure.questions.parameters import PARAMETER_METHODS, parameter_columns
+from howsure.questions.requests import cut_request
+from howsure.questions.sides import Outcome, checked_sides
+from howsure.questions.subjects import Query
 from howsure.report.outcome import Target
 
 # What needs frames or templates is imported by its method, so that a question at the prompt starts quickly.
@@ -47,7 +55,9 @@ if TYPE_CHECKING:
     from howsure.rows.prediction import PredictOptions
 
 Found = TypeVar("Found")
-Result = TypeVar("Result", Answer, Comparison, Advice, Estimate, Mean, Decision, Plan, Ranking, forecasts.Path)
+Result = TypeVar(
+    "Result", Answer, Comparison, Advice, Estimate, Mean, Decision, Mediation, Plan, Ranking, forecasts.Path
+)
 Arguments = ParamSpec("Arguments")
 
 
@@ -69,7 +79,7 @@ class Model(Displayed):
     Methods that give intervals share these options:
         method: "posterior" (the default), "bootstrap", "delta" or "three-network".
         level: The interval's level, 0.95 by default.
-        draws: The posterior draws (1,200 to 4,000) or bootstrap replicates (1,000).
+        draws: The posterior draws of tables (1,200 to 4,000), or bootstrap replicates. Stored worlds are as fitted.
         seed: The model's own by default.
         fixed_graph: Take a learned graph as known, and answer from it alone.
         data: The table that was fitted, for a bootstrap of a model that holds no rows.
@@ -128,18 +138,41 @@ class Model(Displayed):
         targets, evidence = self._targets(target), Evidence.checked(self._schema, given, do)
         if cuts is None:
             return _warned(self._infer(options, partial(answers.answer, self._fit, targets, evidence)))
-        if len(targets) > 1:
-            raise HowsureError("Cuts are for one target. Ask about each in turn.")
-        question = partial(numeric.in_ranges, self._fit, targets[0], checked_cuts(cuts), evidence)
+        question = partial(numeric.in_ranges, self._fit, targets, checked_cuts(cuts), evidence)
         return _warned(self._infer(options, question))
 
     @_at_steps
     def mean(
-        self, target: str, given: Given | None = None, *, do: Given | None = None, **options: Unpack[QueryOptions]
+        self,
+        target: str,
+        given: Given | None = None,
+        *,
+        do: Given | None = None,
+        up_to: float | None = None,
+        **options: Unpack[QueryOptions],
     ) -> Mean:
-        """The mean of a number, or of a variable whose states are numbers. `method` is "posterior" or "bootstrap"."""
+        """The mean of a number, or of a variable whose states are numbers. `method` is "posterior" or "bootstrap".
+
+        With `up_to`, larger numbers count as that: of a time, this is the restricted mean.
+        """
         position, evidence = self._schema.index(target), Evidence.checked(self._schema, given, do)
-        return _warned(self._infer(options, partial(numeric.mean, self._fit, position, evidence)))
+        return _warned(self._infer(options, partial(numeric.mean, self._fit, position, evidence, _horizon(up_to))))
+
+    @_at_steps
+    def quantile(
+        self,
+        target: str,
+        q: float,
+        given: Given | None = None,
+        *,
+        do: Given | None = None,
+        **options: Unpack[QueryOptions],
+    ) -> Mean:
+        """The number that a share `q` of the cases lie at or below: with 0.5, the median."""
+        position, evidence = self._schema.index(target), Evidence.checked(self._schema, given, do)
+        return _warned(
+            self._infer(options, partial(numeric.quantile, self._fit, position, checks.fraction("q", q), evidence))
+        )
 
     @_at_steps
     def marginals(
@@ -186,26 +219,42 @@ class Model(Displayed):
         *,
         given: Given | None = None,
         intervene: bool = False,
+        among: Given | None = None,
+        up_to: float | None = None,
         **options: Unpack[QueryOptions],
     ) -> Comparison:
         """P(target = state) under `first` against under `second`, from the same draws. `state` may be a list of states,
-        or None for the target's mean.
+        a range from `between`, or None for the target's mean, which may stop `up_to` a horizon.
 
-        `given` holds on both sides. With `intervene`, the two conditions are set by intervention, not observed.
+        `given` holds on both sides. With `intervene`, the two conditions are set by intervention, not observed, and
+        `among` may then name a group as it was observed, such as the treated.
         """
-        position, shared = self._schema.index(target), as_mapping("given", given)
-        sides = []
-        for side in (as_mapping("first", first), as_mapping("second", second)):
-            if twice := repeated(map(str, [*side, *shared])):
-                raise HowsureError(f"{twice[0]!r} is both in given and in a side of the comparison. Keep one.")
-            sides.append(Evidence.checked(self._schema, *((shared, side) if intervene else ({**shared, **side},))))
-        if state is None and self._schema.variables[position].find(None) is None:
-            return _warned(
-                self._infer(options, partial(numeric.compare_means, self._fit, position, (sides[0], sides[1])))
-            )
-        states = comparison.checked_states(self._schema.variables[position], state)
-        gap = comparison.Gap(self._schema, position, states, (sides[0], sides[1]))
-        return _warned(self._infer(options, partial(comparison.compare, self._fit, gap)))
+        outcome = Outcome.checked(self._schema, self._schema.index(target), state, _horizon(up_to))
+        sides = checked_sides(self._fit, first, second, given, intervene, among)
+        if outcome.states is None:
+            question = partial(numeric.compare_means, self._fit, outcome.target, sides, outcome.up_to)
+        else:
+            question = partial(comparison.compare, self._fit, comparison.Gap(self._schema, outcome, sides))
+        return _warned(self._infer(options, question))
+
+    @_at_steps
+    def mediation(
+        self,
+        target: str,
+        state: Any,
+        first: Given,
+        second: Given,
+        *,
+        through: str | Sequence[str],
+        given: Given | None = None,
+        **options: Unpack[QueryOptions],
+    ) -> Mediation:
+        """The effect of setting `first` in place of `second`, split into the part that passes `through` some variables
+        and the rest. `state` is as for `compare`.
+        """
+        outcome = Outcome.checked(self._schema, self._schema.index(target), state)
+        sides = checked_sides(self._fit, first, second, given, True, None)
+        return _warned(self._infer(options, partial(mediation, self._fit, outcome, sides, self._targets(through))))
 
     def parameters(self, **options: Unpack[IntervalOptions]) -> Frame:
         """A frame of variable, state, given, count, support, value, sd, low, high and reliable.
@@ -223,6 +272,7 @@ class Model(Displayed):
         given: Given | None = None,
         *,
         do: Given | None = None,
+        cuts: Sequence[float] | None = None,
         epsilon: float = 0.05,
         delta: float = 0.025,
         rule: str = "normal",
@@ -249,13 +299,15 @@ class Model(Displayed):
             if isinstance(target, Mean):
                 if evidence != Evidence():
                     raise HowsureError("A mean has its own conditions. Give the evidence to mean or compare, not here.")
-                return numeric.mean_advice(self._fit, target, goal)
+                return advice.mean_advice(self._fit, target, goal)
             if isinstance(target, Comparison):
                 gap = comparison.gap_of(target, self._schema, evidence)
                 return _warned(advice.advice_on(self._fit, gap, goal, settings))
             if target is None:
                 return _warned(advice.table_advice(self._fit, goal, settings))
-            return _warned(advice.query_advice(self._fit, self._targets(target), evidence, goal, settings))
+            targets = self._targets(target)
+            request = None if cuts is None else cut_request(self._schema, targets, checked_cuts(cuts), evidence)[0]
+            return _warned(advice.advice_on(self._fit, Query(targets, evidence, request), goal, settings))
 
     @_at_steps
     def decide(
@@ -265,15 +317,17 @@ class Model(Displayed):
         given: Given | None = None,
         *,
         do: Given | None = None,
+        cuts: Sequence[float] | None = None,
         **options: Unpack[IntervalOptions],
     ) -> Decision:
         """Each action's expected payoff, the best action, and the chance that it really is the best.
 
         `payoffs` maps each action to its payoff in each state of the target, or to one number for all. An action may
         also have a "cost", and under "do" the states that it sets. `method` is "posterior" or "bootstrap".
+        For a number, payoffs may go by ranges from `between`, or by those between `cuts`.
         """
         position, evidence = self._schema.index(target), Evidence.checked(self._schema, given, do)
-        actions = Actions.checked(self._schema, position, payoffs)
+        actions = Actions.checked(self._schema, position, payoffs, cuts)
         with asking(self._fitted, options, DRAWING) as settings:
             return _warned(choice.decide(self._fit, position, actions, evidence, settings))
 
@@ -339,6 +393,7 @@ class Model(Displayed):
         target: str,
         *,
         payoffs: Payoffs | None = None,
+        cuts: Sequence[float] | None = None,
         intervals: bool = True,
         unseen: str = "error",
         output: PathLike | None = None,
@@ -346,7 +401,7 @@ class Model(Displayed):
     ) -> Frame:
         """The rows, with the target's most probable state and each state's probability and interval added.
 
-        A numeric target gets its mean too.
+        A numeric target gets its mean too, and with `cuts` the ranges between them in place of its bins.
         Each row is judged by the cells that it has. `unseen="missing"` takes a state never seen in training as blank.
         With `payoffs`, as for `decide`, each row also gets its best `action`, and the chance that it really is best.
         With `output`, the result streams to that file and None is returned.
@@ -355,7 +410,15 @@ class Model(Displayed):
 
         self._check_for_rows()
         return prediction.predict(
-            self._fitted, rows, target, payoffs=payoffs, intervals=intervals, unseen=unseen, output=output, **options
+            self._fitted,
+            rows,
+            target,
+            payoffs=payoffs,
+            cuts=cuts,
+            intervals=intervals,
+            unseen=unseen,
+            output=output,
+            **options,
         )
 
     def impute(
@@ -490,7 +553,9 @@ class Model(Displayed):
             return Model(fitting.FitAndRows(with_visits(self._template, data, time, step, options), None))
         if time is not None or step is not None:
             raise HowsureError("This model does not run over time. Leave time and step out.")
-        return Model(update(self._fitted, data, options))
+        with workers():
+            fit, rows = update(self._fitted, data, options)
+        return Model(fitting.FitAndRows(replace(fit, identity=uuid4().hex), rows))
 
     def save(self, path: PathLike, *, steps: int | None = None) -> None:
         """Save the whole model, or for a name ending in .bif, .xml, .net, .xdsl or .uai, its network.
@@ -565,6 +630,12 @@ class Model(Displayed):
         if not positions or len(set(positions)) < len(positions):
             raise HowsureError(f"Name one or more targets, each once, not {target!r}.")
         return positions
+
+
+def _horizon(up_to: object) -> float | None:
+    if up_to is not None and as_number(up_to) is None:
+        raise HowsureError(f"up_to must be a number, not {up_to!r}.")
+    return None if up_to is None else as_number(up_to)
 
 
 def _warned(result: Result) -> Result:

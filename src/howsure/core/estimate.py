@@ -1,14 +1,23 @@
 """A number with its uncertainty."""
 
 import math
-from dataclasses import dataclass, replace
+import operator
+from dataclasses import dataclass, field, replace
+from functools import partialmethod
+from numbers import Real
+
+import numpy as np
 
 from howsure.core import digits
+from howsure.core.arithmetic import Drawn, Operation, combined
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`low` to `high` is the interval at `level`. They and `sd` are None where there are no counts to judge by."""
+    """`low` to `high` is the interval at `level`. They and `sd` are None where there are no counts to judge by.
+
+    Estimates of one model can be added, subtracted, multiplied and divided, by each other or by numbers.
+    """
 
     value: float
     sd: float | None = None
@@ -17,13 +26,40 @@ class Estimate:
     level: float = 0.95
     method: str = "exact"
     warnings: tuple[str, ...] = ()
+    _drawn: Drawn | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+    __array_ufunc__ = None  # so that a NumPy number on the left hands over, as a plain one does
 
     def __float__(self) -> float:
         return self.value
 
+    def _combined(self, operation: Operation, other: object, reflected: bool = False) -> "Estimate":
+        if not isinstance(other, Estimate | Real):
+            return NotImplemented
+        side = other if isinstance(other, Estimate) else Estimate(float(other))
+        return combined(operation, *((side, self) if reflected else (self, side)), Estimate(0, level=self.level))
+
+    __add__ = __radd__ = partialmethod(_combined, operator.add)
+    __mul__ = __rmul__ = partialmethod(_combined, operator.mul)
+    __sub__, __rsub__ = partialmethod(_combined, operator.sub), partialmethod(_combined, operator.sub, reflected=True)
+    __truediv__ = partialmethod(_combined, operator.truediv)
+    __rtruediv__ = partialmethod(_combined, operator.truediv, reflected=True)
+
+    def __neg__(self) -> "Estimate":
+        return self.scaled(-1)
+
     def scaled(self, factor: float) -> "Estimate":
-        numbers = {name: getattr(self, name) for name in ("value", "sd", "low", "high")}
-        return replace(self, **{name: number and number * factor for name, number in numbers.items()})
+        return self._combined(operator.mul, factor)
+
+    def exponential(self) -> "Estimate":
+        with np.errstate(over="ignore", invalid="ignore"):
+            value = float(np.exp(self.value))
+            if self.low is None or self.high is None or self.sd is None:
+                return replace(self, value=value)
+            drawn = self._drawn and self._drawn._replace(groups=tuple(map(np.exp, self._drawn.groups)))
+            sd = value * self.sd if drawn is None else float(np.nanstd(np.hstack(drawn.groups), ddof=1))
+            low, high = np.exp([self.low, self.high]).tolist()
+        return replace(self, value=value, sd=math.inf if math.isnan(sd) else sd, low=low, high=high, _drawn=drawn)
 
     def format(self, number: float, towards: str = digits.NEAREST) -> str:
         """One of this estimate's numbers, to the digits that its interval supports."""

@@ -90,6 +90,11 @@ class Evidence:
         ]
         return Evidence(*parts)
 
+    def renumbered(self, positions: Mapping[int, int]) -> "Evidence":
+        """With these variables at other positions."""
+        parts: list[Any] = [tuple((positions.get(at, at), found) for at, found in part) for part in self._findings]
+        return replace(Evidence(*parts), forced=tuple(positions.get(at, at) for at in self.forced))
+
     @property
     def _findings(self) -> tuple[Any, ...]:
         return self.hard, self.soft, self.do, self.numbers

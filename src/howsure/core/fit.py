@@ -1,26 +1,27 @@
-"""Everything that a model knows, and so everything that is saved: weighted networks, and never rows."""
+"""Everything that a model knows, and so everything that is saved: counts or worlds, and never rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
 from howsure.core.arrays import Flags, Floats
+from howsure.core.conditional import Refit
 from howsure.core.contradiction import Contradiction
 from howsure.core.dataset import Origin
 from howsure.core.diagram import Diagram
 from howsure.core.errors import HowsureError, TooLargeError
 from howsure.core.graph import Graph
-from howsure.core.local import Factor, Local, completed
+from howsure.core.local import Local, completed
 from howsure.core.network import Layout, Network
 from howsure.core.schema import Schema
 from howsure.core.steps import Steps
 
 PRIORS = ("default", "mle", "laplace", "jeffreys", "bdeu")
 SPANNING = ("default", "mle")  # their intervals span several priors' posteriors
-_ENOUGH_QUESTIONS = 1000  # a table of a few small variables gives fewer, and its check says little
 
 
 @dataclass(frozen=True)
@@ -57,20 +58,16 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One network that a fit believes in: a graph, with a local model for each variable.
-
-    Its schema starts with the fit's variables, and may go on with some of its own. One that is not `causal` only
-    describes how the states go together, so it has no say on interventions, or on numbers within their bins.
-    """
+    """A graph with a table for each variable. Its schema starts with the fit's variables, with numbers in bins."""
 
     layout: Layout
     locals: tuple[Local, ...]
     weight: float = 1.0
-    causal: bool = True
 
     @cached_property
     def is_tabular(self) -> bool:
-        return all(local.is_table for local in self.locals)
+        """False if some family is too wide for its table to be kept."""
+        return all(local.counts is not None or not local.is_uncertain for local in self.locals)
 
     @cached_property
     def groups(self) -> int:
@@ -92,9 +89,6 @@ class Member:
     def design_effects(self) -> Floats:
         return np.concatenate([local.design_effects for local in self.locals])
 
-    def factors(self, variable: int) -> list[Factor]:
-        return self.locals[variable].factors()
-
     @cached_property
     def _tables(self) -> tuple[Floats, set[int]]:
         return np.zeros(self.layout.cells), set()
@@ -109,14 +103,8 @@ class Member:
         return values
 
     @cached_property
-    def binned(self) -> Layout:
-        """The layout of its tables, which have numbers in their bins."""
-        schema = self.layout.schema
-        return Layout(schema.binned, self.layout.graph) if schema.has_grids else self.layout
-
-    @cached_property
     def network(self) -> Network:
-        return Network(self.binned, self.flat(local.values for local in self.locals))
+        return Network(self.layout, self.flat(local.values for local in self.locals))
 
     @cached_property
     def tally(self) -> Tally:
@@ -127,11 +115,11 @@ class Member:
                     "held as a regression. Ask about it with query or compare."
                 )
         counts = [np.zeros(local.shape) if local.counts is None else local.counts for local in self.locals]
-        return Tally(self.binned, self.flat(counts))
+        return Tally(self.layout, self.flat(counts))
 
     def completed_counts(self, group: int) -> Floats:
         """(cells, tables): the counts of each table that this prior completed. Complete data has one."""
-        counts = (self.binned.table(self.tally.counts, own) for own in range(len(self.locals)))
+        counts = (self.layout.table(self.tally.counts, own) for own in range(len(self.locals)))
         return self.flat(
             completed(own, local.completions, group) for own, local in zip(counts, self.locals, strict=True)
         )
@@ -161,21 +149,6 @@ class EmRecord:
     sampled: bool = False  # filled by Gibbs sampling, in place of EM's exact sums
 
 
-@dataclass(frozen=True)
-class HeldOutCheck:
-    """How a fit to some of the rows answered random questions about the others.
-
-    `error` is its error over that of counting the same rows. Intervals are made `widening` times as wide, or
-    `causal_widening` times where only the graphs have a say.
-    """
-
-    rows: float
-    questions: int
-    error: float
-    widening: float
-    causal_widening: float
-
-
 @dataclass(frozen=True, eq=False)
 class DesignRecord:
     """How the rows were sampled. Without a cluster column, each row is a cluster."""
@@ -184,7 +157,6 @@ class DesignRecord:
     strata: int
     freedom: float  # of Student's t
     weight_total: float | None  # of survey weights
-    pair_effects: Floats | None = None  # for a learned graph, the design effect of each two variables' association
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,14 +167,17 @@ class Fit:
     seed: int = 0
     origin: Origin = field(default_factory=Origin)
     search: Mapping[str, Any] | None = None  # the settings that found the graph, if it was learned
-    pool: tuple[Member, ...] = ()  # if any, all that the data allows: answers then come from these
-    check: HeldOutCheck | None = None
+    numbers: Schema | None = None  # the variables with their histograms, where numbers are kept as numbers
+    pool: tuple[Member, ...] = ()  # other graphs, whose tables are drawn from their counts as those of `main` are
+    worlds: tuple[Refit, ...] = ()  # if any, answers come from these, and `main` is only their projection
+    fixed_worlds: tuple[Refit, ...] = ()  # those of `graph` alone, unless its tables serve
+    estimate: tuple[Refit, ...] = ()  # if any, values are these networks' mixture, and not the worlds' mean
     em: EmRecord | None = None
     design: DesignRecord | None = None  # None for independent cases
     warnings: tuple[str, ...] = ()  # what every answer from this fit should repeat
     limits: tuple[str, ...] = ()  # what cut the fit short
     contradictions: tuple[Contradiction, ...] = ()  # what the rows said against a given graph
-    pools_values: bool = True  # False in a file of format 1, whose pool serves the intervals alone
+    identity: str = field(default_factory=lambda: uuid4().hex)  # tells whose worlds an estimate has; never saved
     inner: int = 0  # how many of the main member's last variables are parts of gates and noisy-ORs
     steps: Steps | None = None  # of a network over time
     diagram: Graph | None = None  # a given graph with confounded pairs, for which `graph` has further arcs
@@ -212,6 +187,8 @@ class Fit:
     def layout(self) -> Layout:
         """Of the variables that users see."""
         whole = self.main.layout
+        if self.numbers is not None:
+            return Layout(self.numbers, whole.graph)
         return whole.keeping(range(len(whole.sizes) - self.inner)) if self.inner else whole
 
     @property
@@ -236,29 +213,24 @@ class Fit:
         """False for a network without counts, whose answers have no intervals."""
         return any(local.is_uncertain for local in self.main.locals)
 
-    def members(self, fixed_graph: bool = False, causal: bool = False) -> tuple[Member, ...]:
-        """Those that intervals are drawn from."""
-        if fixed_graph or not self.pool:
-            return (self.main,)
-        return tuple(member for member in self.pool if member.causal or not causal)
+    @property
+    def is_pooled(self) -> bool:
+        """Whether answers allow for other graphs than `graph`."""
+        return bool(self.pool) or self.worlds != self.fixed_worlds
 
-    def believed(self, fixed_graph: bool = False, causal: bool = False) -> tuple[Member, ...]:
-        """Those whose mixture gives the values."""
-        return self.members(fixed_graph or not self.pools_values, causal)
+    def members(self, fixed_graph: bool = False) -> tuple[Member, ...]:
+        """Those whose tables are drawn from counts."""
+        return (self.main,) if fixed_graph or not self.pool else self.pool
 
-    def priors(self, members: Sequence[Member]) -> range:
-        """The groups that these members' intervals span.
+    def refits(self, fixed_graph: bool = False) -> tuple[Refit, ...]:
+        """The worlds behind intervals, or none where those are drawn from counts."""
+        return self.fixed_worlds if fixed_graph else self.worlds
 
-        Sceptical priors stand in for a measure of the model's error. A pool that was well checked has that measure.
-        """
-        groups = max(member.groups for member in members)
-        checked = self.check is not None and self.check.questions >= _ENOUGH_QUESTIONS and members != (self.main,)
-        return range(groups - 1 if checked else 0, groups)
-
-    def widening(self, fixed_graph: bool = False, causal: bool = False) -> float:
-        if fixed_graph or self.check is None:
-            return 1.0
-        return self.check.causal_widening if causal else self.check.widening
+    def believed(self, fixed_graph: bool = False) -> tuple[Member | Refit, ...]:
+        """Those that give the values."""
+        if fixed_graph and self.is_pooled:
+            return self.fixed_worlds if self.fixed_worlds and self.prior.name == "default" else (self.main,)
+        return self.estimate or self.worlds or self.members()
 
     def require_counts(self, purpose: str) -> None:
         if not self.is_uncertain:

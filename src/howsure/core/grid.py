@@ -1,30 +1,27 @@
-"""How a numeric column keeps its resolution: narrow cells inside its readable bins, and how its values spread."""
+"""The resolution that a numeric variable keeps: its histogram, and the cells that a world cuts it into."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from howsure.core.arrays import Codes, Flags, Floats, Ints
+from howsure.core.histogram import FEWEST_CASES, decimals_of, histogram, rounded_outward
 
-# The share of cases below each edge. Cells narrow toward the tails, where values lie far apart.
-_LEVELS = np.array([0.008, 0.035, 0.085, 0.16, 0.25, 0.33, 0.415, 0.5, 0.585, 0.67, 0.75, 0.84, 0.915, 0.965, 0.992])
-_FAR_LEVEL, _MANY_VALUES = 0.001, 2000  # with so many values, each tail has enough for one more cell
-_MOST_POINTS = 400  # so a range's share of the cases is known to a fifth of a percent, and better in the tails
 _HEAVY_TIE = 0.1  # a value with this share has a cell to itself
-_MOST_DECIMALS = 12
-_FARTHEST = 1e6  # in standard deviations, so that nothing overflows
-_NEAR_CUT = 0.3  # of the way to the next level: an edge this near a cut would leave a sliver
+_FARTHEST = 1e3  # in standard deviations, so that nothing overflows
+_SHOWN_CELLS = 16
 
 
 @dataclass(frozen=True)
 class Grid:
     """Cell i holds edges[i-1] < x <= edges[i], and every cut of the variable's bins is an edge.
 
-    `points` and `masses` are the column's histogram: its own values where they are few, and else the means of small
-    groups, none of which crosses an edge. `low` and `high` are the range of the data, and `decimals` is how
-    many its values are written with.
+    `points` and `masses` are the column's histogram. A fit's own grid has a cell for each point, and each world has
+    fewer. `low` and `high` hold the range of the data, and `decimals` is how many its values are written with.
+    At an end that is `open`, the outer point stands for all numbers beyond `low` or `high`, of which no more is known.
+    `trend` is the share of a number's effect that goes on beyond the outer cells.
     """
 
     edges: tuple[float, ...]
@@ -33,28 +30,51 @@ class Grid:
     low: float
     high: float
     decimals: int | None = None
+    open: tuple[bool, bool] = (False, False)
+    trend: float = 0.0
+    ties: tuple[float, ...] = ()  # values so common that each has a cell to itself
 
     @classmethod
-    def of(cls, values: Floats, cases: Floats, cuts: tuple[float, ...]) -> "Grid":
-        """`values` are distinct and rising, each has some `cases`, and each bin of the `cuts` holds one at least."""
-        masses = cases / cases.sum()
-        below = np.round(np.cumsum(masses), 10)  # so that the unit of the weights can't move an edge
-        at_cuts = np.searchsorted(values, cuts, side="right") - 1
-        wanted = np.array([_FAR_LEVEL, *_LEVELS, 1 - _FAR_LEVEL]) if len(values) >= _MANY_VALUES else _LEVELS
-        apart = np.abs(wanted[:, None] - below[at_cuts]).min(axis=1, initial=1) > _NEAR_CUT * np.gradient(wanted)
-        tied = np.flatnonzero(masses >= _HEAVY_TIE)
-        lasts = {*np.searchsorted(below, wanted[apart]), *tied, *(tied - 1)} - {*at_cuts, -1, len(values) - 1}
-        edges = sorted({*cuts, *(float(values[last] / 2 + values[last + 1] / 2) for last in lasts)})
-        groups = np.arange(len(values))
-        if len(values) > _MOST_POINTS:
-            levels = np.arccos(np.clip(1 - 2 * below, -1, 1)) / np.pi  # groups narrow toward the tails, too
-            keys = np.searchsorted(edges, values) * (_MOST_POINTS + 1) + np.ceil(levels * _MOST_POINTS)
-            groups = np.unique(keys, return_inverse=True)[1]
-        totals = np.bincount(groups, masses)
-        firsts = np.flatnonzero(np.diff(groups, prepend=-1))
-        points = values[firsts] + np.bincount(groups, masses * (values - values[firsts][groups])) / totals
-        histogram = tuple(points.tolist()), tuple(totals.tolist())
-        return cls(tuple(edges), *histogram, float(values[0]), float(values[-1]), _decimals(values))
+    def of(
+        cls,
+        values: Floats,
+        weights: Floats,
+        cuts: tuple[float, ...],
+        cases: Floats | None = None,
+        exact: Flags | bool = True,
+    ) -> "Grid":
+        """`values` are distinct and rising, and each bin of the `cuts` holds one at least."""
+        cases = weights if cases is None else cases
+        edges, points, masses = (tuple(part.tolist()) for part in histogram(values, weights, cases, cuts, exact))
+        low, high = rounded_outward(float(values[0]), float(values[-1]), cases[0], cases[-1])
+        ties = tuple(values[exact & (weights >= _HEAVY_TIE * weights.sum()) & (cases >= FEWEST_CASES)].tolist())
+        return cls(
+            edges,
+            points,
+            masses,
+            min(low, points[0]),
+            max(high, points[-1]),
+            decimals_of(values[np.broadcast_to(exact, len(values))]),
+            ties=ties,
+        )
+
+    def coarsened(self, cuts: tuple[float, ...], cells: int = _SHOWN_CELLS, offset: float = 0.5) -> "Grid":
+        """With about so many cells, which are narrow both in their share of the cases and in their numbers.
+
+        Their edges lie at even steps along a blend of two scales: the arcsine of the rank, and the optimal quantizer's
+        (Panter and Dite 1951). `offset`, from 0 to 1, moves them all along by part of a step.
+        """
+        if len(self.edges) < cells:
+            return self
+        shares, edges = self.shares, np.array(self.edges)
+        ranks = np.arccos(np.clip(1 - 2 * (np.cumsum(shares) - shares / 2), -1, 1))
+        by_size = np.diff(self.centres / (self.sd or 1)) ** (2 / 3) * np.minimum(shares[1:], shares[:-1]) ** (1 / 3)
+        steps = np.diff(ranks) / np.ptp(ranks) + by_size / by_size.sum()
+        for _ in range(4):  # a gap takes one edge at most, and what it can't use goes to the others
+            steps = np.minimum(steps * (cells - 1) / steps.sum(), 1)
+        crossed = np.diff(np.floor(np.append(0, np.cumsum(steps)) + offset).round(9)) > 0
+        kept = crossed | self.tied[1:] | self.tied[:-1] | np.isin(edges, cuts)
+        return replace(self, edges=tuple(edges[kept].tolist()))
 
     @cached_property
     def point_cells(self) -> Ints:
@@ -68,7 +88,12 @@ class Grid:
     @cached_property
     def centres(self) -> Floats:
         """Each cell's mean."""
-        return self.cell_means(np.array(self.points))
+        return np.bincount(self.point_cells, np.multiply(self.points, self.masses)) / self.shares
+
+    @cached_property
+    def within_cells(self) -> Floats:
+        """(points, cells): how each cell's cases fall over the points."""
+        return (self.point_cells[:, None] == np.arange(len(self.shares))) * np.outer(self.masses, 1 / self.shares)
 
     @cached_property
     def mean(self) -> float:
@@ -82,29 +107,31 @@ class Grid:
         """How far numbers lie beyond the outer centres, in standard deviations; negative below."""
         with np.errstate(over="ignore"):
             past = (numbers - np.clip(numbers, *self.centres[[0, -1]])) / (self.sd or np.inf)
-        return np.clip(past, -_FARTHEST, _FARTHEST).round(9)
+        return np.clip(past, -_FARTHEST * (not self.tied[0]), _FARTHEST * (not self.tied[-1])).round(9)
 
     def rounded(self, numbers: Floats) -> Floats:
         """As the column's own values are."""
         return numbers if self.decimals is None else np.round(numbers, self.decimals) + 0.0
 
-    def drawn(self, cells: Ints | Codes, random: np.random.Generator, allowed: Flags | bool = True) -> Floats:
-        """A number in each of these cells, as the data falls, or NaN for a blank. It is the nearest `allowed` point."""
+    def drawn(self, cells: Ints | Codes, random: np.random.Generator, allowed: Flags | bool = True) -> Ints:
+        """A point in each of these cells, as the data falls. It is the nearest `allowed` one."""
         masses = np.array(self.masses) * allowed
         ends = np.cumsum([0, *np.bincount(self.point_cells, masses)])
-        known = np.clip(cells.astype(np.int64), 0, len(self.shares) - 1)
-        points = np.searchsorted(np.cumsum(masses), ends[known] + random.random(len(cells)) * np.diff(ends)[known])
-        numbers = self.rounded(np.array(self.points))[np.clip(points, *np.flatnonzero(masses)[[0, -1]])]
-        return np.where(known == cells, numbers, np.nan)
+        points = np.searchsorted(np.cumsum(masses), ends[cells] + random.random(cells.shape) * np.diff(ends)[cells])
+        return np.clip(points, *np.flatnonzero(masses)[[0, -1]])
 
-    def cell_means(self, at_points: Floats) -> Floats:
-        """The mean in each cell of anything that has a value at each of the `points`."""
-        return np.bincount(self.point_cells, at_points * np.array(self.masses)) / self.shares
+    def numbers(self, points: Ints | Codes) -> Floats:
+        """Rounded like the column's own. A blank, or its state, is NaN."""
+        return np.append(self.rounded(np.array(self.points)), [np.nan] * 2)[points]
 
     @cached_property
     def tied(self) -> Flags:
-        """The cells that hold one common value, such as a dose of 0, which may act unlike its neighbours."""
-        return (np.bincount(self.point_cells) == 1) & (self.shares >= _HEAVY_TIE)
+        """The cells that may act unlike their neighbours: an open end, or one common value such as a dose of 0."""
+        tied = (np.bincount(self.point_cells) == 1) & np.isin(
+            np.arange(len(self.shares)), np.searchsorted(self.edges, self.ties)
+        )
+        tied[[0, -1]] |= self.open
+        return tied
 
     def places(self, numbers: Floats | float) -> Floats:
         """Where numbers lie among the cells' centres: 2.25 is a quarter of the way from the third to the fourth.
@@ -116,11 +143,3 @@ class Grid:
         return np.clip(
             places, cells - 1 * ~(tied[cells] | tied[cells + 1]), cells + 1 * ~(tied[cells + 1] | tied[cells + 2])
         )
-
-
-def _decimals(values: Floats) -> int | None:
-    """The fewest that spell them all, also where they were once 32-bit floats."""
-    small = values[np.abs(values) < 2**52]
-    kind = np.float32 if (small == small.astype(np.float32)).all() else np.float64
-    fits = (np.allclose(small.round(own).astype(kind), small, rtol=1e-14, atol=0) for own in range(_MOST_DECIMALS))
-    return next((own for own, is_enough in enumerate(fits) if is_enough), None)

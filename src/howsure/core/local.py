@@ -1,4 +1,4 @@
-"""A local model: how one variable depends on its parents. Each kind is one file in `learning/local/`."""
+"""One variable's table, and what is known of it. Each kind is one file in `learning/local/`."""
 
 import math
 from abc import ABC, abstractmethod
@@ -13,18 +13,6 @@ from howsure.core.schema import Variable
 Family = tuple[Variable, ...]  # the parents, and last the child
 
 
-class Factor(NamedTuple):
-    """The child's cells have probabilities in proportion to the exponential of the sum of its factors' `logs`.
-
-    It has a row for each combination of its parents' states, with the first parent slowest. A `smooth` factor has its
-    first parent's cells in place of its states, and a number between two cells takes a blend of their rows.
-    """
-
-    parents: tuple[int, ...]  # by their places in the family
-    logs: Floats  # (rows, the child's cells, lanes)
-    smooth: bool = False
-
-
 class Cases(NamedTuple):
     """What a table says of one family: the combinations of the parents' cells that occur, and the child's in each."""
 
@@ -34,16 +22,13 @@ class Cases(NamedTuple):
 
 
 class Local(ABC):
-    """It never changes, and the members of a fit share it.
+    """A table of (rows, states) with the counts behind it, where numbers are in their bins. It never changes.
 
-    `counts`, `values`, `pseudo` and `posterior` describe it as a table of (rows, states), where numbers are in their
-    bins. The factors are the model itself, at full resolution. Intervals span those of several priors, its `groups`;
-    a fit may have more groups than one of its local models, whose last then stands for the rest.
+    Intervals span those of several priors, its `groups`. A fit may have more groups than one of its tables, whose
+    last then stands for the rest.
     """
 
     kind: ClassVar[str]  # its name in a model file
-    is_table: ClassVar[bool]  # then the table is the whole model, and `draw` and `estimate` serve as well as factors
-
     borrows: ClassVar[bool] = False  # whether its prior comes from the other rows of its table
 
     family: Family
@@ -76,9 +61,8 @@ class Local(ABC):
         return False
 
     @property
-    @abstractmethod
     def lane_cells(self) -> int:
-        """The numbers in one draw."""
+        return self.shape[0] * self.shape[1]
 
     @property
     @abstractmethod
@@ -93,16 +77,12 @@ class Local(ABC):
         """An even mixture of Dirichlets, as (rows, states, components), or with one component if that is exact."""
 
     @abstractmethod
-    def factors(self) -> list[Factor]:
-        """The estimate, in one lane."""
+    def draw(self, group: int, lanes: range, random: np.random.Generator) -> Floats:
+        """(rows, states, lanes) from the posterior. A lane's number picks its completed table, in every family alike."""
 
     @abstractmethod
-    def drawn_factors(self, group: int, lanes: range, random: np.random.Generator) -> list[Factor]:
-        """Draws from the posterior. A lane's number picks its completed table, so that all families agree on it."""
-
-    @abstractmethod
-    def replicated_factors(self, cases: Cases) -> list[Factor]:
-        """The estimate from each replicate of the table, whose counts have a third axis."""
+    def estimate(self, counts: Floats) -> Floats:
+        """(rows, states, lanes), had these been its counts."""
 
     @abstractmethod
     def updated(self, family: Family, cases: Cases) -> "Local":
@@ -116,18 +96,6 @@ class Local(ABC):
     @abstractmethod
     def restored(cls, family: Family, document: dict[str, Any]) -> Self:
         """From a file's `document`. What doesn't fit the family raises ValueError."""
-
-    def in_bins(self, factors: list[Factor]) -> Floats:
-        """(rows, states, lanes): the table that factors of its own make."""
-        return np.exp(factors[0].logs)
-
-    def draw(self, group: int, lanes: range, random: np.random.Generator) -> Floats:
-        """(rows, states, lanes) from the posterior of a table."""
-        raise NotImplementedError
-
-    def estimate(self, counts: Floats) -> Floats:
-        """(rows, states, lanes) of a table, had these been its counts."""
-        raise NotImplementedError
 
 
 def table_shape(family: Family) -> tuple[int, int]:

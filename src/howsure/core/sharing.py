@@ -46,8 +46,8 @@ def gathered(member: Member, cells: Floats, tables: Iterable[int]) -> Floats:
     numbers, first, cells = sharing_of(member).numbers, dict[int, int](), cells.copy()
     for table in tables:
         if (home := first.setdefault(numbers[table], table)) != table:
-            cells[member.binned.span(home)] += cells[member.binned.span(table)]
-            cells[member.binned.span(table)] = 0
+            cells[member.layout.span(home)] += cells[member.layout.span(table)]
+            cells[member.layout.span(table)] = 0
     return cells
 
 

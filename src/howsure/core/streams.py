@@ -16,11 +16,7 @@ class Stream(IntEnum):
     HIDDEN_STARTS = 12
     AUGMENTATION = 13
     COMPLETED_TABLES = 14
-    PARTICLES = 15
     FILLING = 16
-    CLASSES = 17
-    HELD_OUT = 18
-    WEAK_ARCS = 19
     ARC_BOOTSTRAP = 21
     ARC_POSTERIOR = 22
     FOLDS = 23
@@ -28,6 +24,8 @@ class Stream(IntEnum):
     GRAPH_CHECK = 30
     DESIGN = 31
     NEW_ROWS = 40
-    BEYOND = 50
-    HISTOGRAM = 51
-    NUMBERS = 52
+    WORLD_WEIGHTS = 60
+    WORLD_GRAPHS = 61
+    WORLD_PRIORS = 62
+    STAND_INS = 63
+    RANGES = 64

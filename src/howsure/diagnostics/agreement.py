@@ -63,7 +63,7 @@ def _conditionals(reference: Network, layout: Layout) -> Floats:
 def _never_empty(member: Member, layout: Layout) -> tuple[Flags, Flags]:
     """Whether each cell has cases however the blanks are filled in, and whether the rest of its row has."""
     tables = relabel(
-        np.hstack([member.completed_counts(group) for group in range(member.groups)]), member.binned, layout
+        np.hstack([member.completed_counts(group) for group in range(member.groups)]), member.layout, layout
     )
     rest = layout.per_cell(layout.row_sums(tables)) - tables
     return tables.min(axis=1) > _NO_CASES, rest.min(axis=1) > _NO_CASES

@@ -35,7 +35,7 @@ class Refitter:
         """`data` is the fit's rows, if they are at hand."""
         graph = Graph(fit.graph.arcs, fit.schema.names)
         em = EmSettings() if fit.em is None else EmSettings(fit.em.max_iter, fit.em.tolerance)
-        return cls(graph, prior, _blank_shares(fit, data), fit.search, not fit.pool, em)
+        return cls(graph, prior, _blank_shares(fit, data), fit.search, not fit.is_pooled, em)
 
     def __call__(self, data: Dataset, seed: int) -> FitAndRows:
         if self.blank_shares.any():

@@ -1,4 +1,4 @@
-"""Allowing for a learned graph being a guess: the other graphs that the data allows.
+"""Allowing for a learned graph being a guess under a named prior: the other graphs that the data allows.
 
 A search by BIC drops the same weak arcs from nearly every bootstrap replicate, so plain bagging is too sure that they
 are absent. These graphs are climbed with AIC's lighter penalty instead, and from no arcs, so that they stop on
@@ -19,38 +19,33 @@ from howsure.core.parallel import generator, on_workers
 from howsure.core.progress import track
 from howsure.core.schema import Schema
 from howsure.core.streams import Stream
-from howsure.fitting.further_arcs import can_extend, with_further_arcs
 from howsure.graphs.equivalence import Pattern
-from howsure.inference.ordering import HOPELESS_CELLS, Allowance, quick_cells
+from howsure.inference.ordering import HOPELESS_CELLS, quick_cells
 from howsure.learning.resampling import Resampler, canonical
 from howsure.learning.structure import SearchSettings, find_graph
 from howsure.learning.structure.clock import Clock
 
-_GRAPHS, _FEWER_GRAPHS, _FEWEST_GRAPHS = 24, 12, 4  # fewer where each is large, or has further arcs
+_GRAPHS, _FEWER_GRAPHS, _FEWEST_GRAPHS = 24, 12, 4  # fewer where each is large
 _LARGE_VARIABLES = 100
 _SHARES = (1.0, 1.0, 0.5)  # of the cases, in successive replicates; smaller ones vary more
 _FREE_VARIABLES = 5  # with more, each arc pays a little, or chance arcs would grow with the square of their number
 _FREE_CELLS, _TIMES_BEST, _MOST_CELLS = 2**18, 4, 2**24  # what exact inference on a graph may cost
 _TIMES_BEST_ARCS = 1.4
-_FREE_NUMBER_CELLS = 2**20  # more where numbers are kept, since their draws can be summed over by bins
 # Tried in turn until a graph costs no more: the times that each arc pays, and whether to climb from the best graph.
 _ATTEMPTS = ((1.0, False), (1.4, False), (1.0, True), (1.4, True), (2.0, True), (3.0, True), (6.0, True))
 _ATTEMPT_IF_LARGE = 2  # a large graph climbed from no arcs is slow to find, and nearly always too dense
 
 
 def plausible_graphs(
-    tables: Sequence[Dataset], graph: Graph, settings: SearchSettings, seed: int, shrunk: Schema | None = None
+    tables: Sequence[Dataset], graph: Graph, settings: SearchSettings, seed: int
 ) -> tuple[list[tuple[Graph, float]], tuple[str, ...]]:
-    """Distinct graphs with weights that sum to 1, and what cut their search short. The tables are used in turn.
-
-    Where the graphs' tables will be shrunk, `shrunk` is their schema, and they get further arcs.
-    """
+    """Distinct graphs with weights that sum to 1, and what cut their search short. The tables are used in turn."""
     names, lines = tables[0].variables, [canonical(table) for table in tables]
     if len(names) < 2 or not lines[0].rows:
         return [(graph, 1.0)], ()
-    wanted = _GRAPHS if len(names) <= _LARGE_VARIABLES and shrunk is None else _FEWER_GRAPHS
-    search, clock, limits = Plausible(graph, lines[0], settings, seed, shrunk), Clock(settings.time_limit), []
-    found = Counter([_in_order(search.extended(search.best, lines[0]), names)])
+    wanted = _GRAPHS if len(names) <= _LARGE_VARIABLES else _FEWER_GRAPHS
+    search, clock, limits = Plausible(graph, lines[0], settings, seed), Clock(settings.time_limit), []
+    found = Counter([_in_order(search.best, names)])
     for own in track(search.climbed(lines, wanted), "Finding other plausible graphs", wanted):
         found[_in_order(own, names)] += 1
         if not clock.has_time() and _FEWEST_GRAPHS <= found.total() < wanted:
@@ -72,18 +67,11 @@ def _in_order(graph: Graph, names: Sequence[str]) -> Graph:
 class Plausible:
     """Climbs on replicates of tables in the schema of `lines`. Their graphs cost little more to ask than the `best`."""
 
-    def __init__(self, best: Graph, lines: Dataset, settings: SearchSettings, seed: int, shrunk: Schema | None) -> None:
+    def __init__(self, best: Graph, lines: Dataset, settings: SearchSettings, seed: int) -> None:
         self.best, self._settings, self._seed = Graph(sorted(best.arcs), lines.variables), settings, seed
-        self._extends, self._cells = shrunk is not None and can_extend(lines.schema), (shrunk or lines.schema).fine
-        self._free = _FREE_NUMBER_CELLS if shrunk is not None and shrunk.has_grids else _FREE_CELLS
+        self._cells = lines.schema
         cost = _cost(self._cells, best)
-        self._room = max(self._free, min(_TIMES_BEST * cost, _MOST_CELLS), cost)
-
-    def extended(self, graph: Graph, lines: Dataset) -> Graph:
-        if not self._extends:
-            return graph
-        allowance = Allowance([len(self._cells[name].states) for name in lines.variables], self._free)
-        return with_further_arcs(graph, lines, self._settings, allowance)
+        self._room = max(_FREE_CELLS, min(_TIMES_BEST * cost, _MOST_CELLS), cost)
 
     def climbed(self, tables: Sequence[Dataset], count: int) -> Iterator[Graph]:
         large = len(self.best.variables) > _LARGE_VARIABLES
@@ -98,15 +86,14 @@ class Plausible:
         random = generator(self._seed, Stream.GRAPH_POOL, number)
         replicate = Resampler(lines).table(random, _SHARES[number % len(_SHARES)])
         chance = 2 * math.log(max(1, len(lines.schema) / _FREE_VARIABLES))
-        score = "bic" if self._extends else "aic"  # the further arcs make better use of the room
-        climb = replace(settings, search="hill-climb", score=score, score_size=1.0, restarts=None, time_limit=None)
+        climb = replace(settings, search="hill-climb", score="aic", score_size=1.0, restarts=None, time_limit=None)
         near = Pattern(self.best, settings).pick_member(random)
         for attempt, (times, from_best) in list(enumerate(_ATTEMPTS))[first_attempt:]:
             own = replace(climb, arc_penalty=settings.arc_penalty + times * chance)
             graph = find_graph(replicate, own, int(random.integers(2**62)), start=near if from_best else None)
             if self._has_room_for(graph):
-                return self.extended(Pattern(graph, settings).pick_member(random), lines), attempt
-        return self.extended(near, lines), len(_ATTEMPTS) - 1
+                return Pattern(graph, settings).pick_member(random), attempt
+        return near, len(_ATTEMPTS) - 1
 
     def _has_room_for(self, graph: Graph) -> bool:
         if self._room >= HOPELESS_CELLS:  # questions are then sampled, at a cost that follows the arcs

@@ -13,7 +13,7 @@ from howsure.core.fit import EmRecord, Fit, Member, Prior, Tally
 from howsure.core.graph import Graph
 from howsure.core.network import Layout
 from howsure.fitting import sampled_blanks
-from howsure.fitting.members import in_tables, main_member, updated, wants_tables
+from howsure.fitting.members import estimated, in_tables, updated
 from howsure.learning.local.choice import borrows_strength, plain_table
 from howsure.learning.local.shrunk import ShrunkTable
 from howsure.learning.missing.augmentation import augment, redrawn_tables, require_room
@@ -32,7 +32,7 @@ _POOL_TABLES = 20  # for each prior
 
 
 class Filled(NamedTuple):
-    """A fit, its rows, and a way to get their completed tables of cells, which so many `priors` made in turn."""
+    """A fit, its rows, and a way to get their completed tables, which so many `priors` made in turn."""
 
     fit: Fit
     data: Dataset
@@ -50,9 +50,9 @@ def fit_incomplete(
         layout, shrunk = expectation.layout, []
     else:
         layout, warnings = Layout(data.schema, graph), ()
-        if (found := _exact_sums(layout, data) if wants_tables(layout, prior, data.rows) else None) is None:
+        if (found := _exact_sums(layout, data)) is None:
             tables = sampled_blanks.completed_tables(data, layout, prior, seed)
-            main = main_member(layout, prior, data.rows, in_tables(tables, 1))
+            (main,) = estimated([(layout, 1.0)], prior, in_tables(tables, 1))
             fit = Fit(main, prior, data.rows, seed, data.origin, em=sampled_record(missing, (), settings))
             return Filled(replace(fit, warnings=tuple(unseen_arcs(layout, data, []))), data, lambda: tables, 1)
         shrunk = [own for own in range(len(layout.sizes)) if borrows_strength(layout.variables(own), prior)]
@@ -73,8 +73,8 @@ def continue_incomplete(fit: Fit, data: Dataset) -> Filled:
     old, layout, settings = fit.em, Layout(data.schema, fit.main.layout.graph), em_settings(fit)
     missing = data.select(name for name in fit.schema.names if name not in fit.hidden).missing
     missing += 0 if old is None else old.missing_cells
-    (before,) = updated([fit.main], data.schema, in_tables([replace(data.fine, weights=np.zeros(len(data)))]))
-    if (expectation := _exact_sums(layout, data) if before.is_tabular else None) is None:
+    (before,) = updated([fit.main], data.schema, in_tables([replace(data, weights=np.zeros(len(data)))]))
+    if (expectation := _exact_sums(layout, data)) is None:
         tables = sampled_blanks.tables_under(before, data, 2, fit.seed)
         (nearly,) = updated([before], data.schema, in_tables(tables))
         tables = sampled_blanks.tables_under(nearly, data, sampled_blanks.TABLES, fit.seed)

@@ -29,11 +29,13 @@ def tables_only(fit: Fit) -> Fit:
     """The one graph, in which each variable `without_table` is a placeholder. It is not for answering questions."""
     if not (wide := without_table(fit)):
         return fit
-    schema, tables = fit.schema, list(fit.main.locals)
+    schema, tables = fit.main.layout.schema, list(fit.main.locals)
     for own in wide:
         tables[own] = _Placeholder((schema.variables[own],), np.ones((1, schema.sizes[own])), Prior("laplace"))
     graph = Graph([arc for arc in fit.graph.arcs if schema.index(arc[1]) not in wide], schema.names)
-    return replace(fit, main=Member(Layout(schema, graph), tuple(tables)), pool=())
+    return replace(
+        fit, main=Member(Layout(schema, graph), tuple(tables)), pool=(), worlds=(), fixed_worlds=(), estimate=()
+    )
 
 
 def left_out(fit: Fit) -> tuple[str, ...]:

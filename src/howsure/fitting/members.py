@@ -12,13 +12,11 @@ from howsure.core.dataset import Dataset
 from howsure.core.fit import Member, Prior, Tally
 from howsure.core.local import Cases, Local
 from howsure.core.network import Layout
-from howsure.core.parallel import on_threads
-from howsure.core.progress import track
 from howsure.core.schema import Schema
 from howsure.io.tables import Scan
 from howsure.learning.counts import count
-from howsure.learning.local.cases import cases_of, merged
-from howsure.learning.local.choice import local_of, table_of, wants_table, with_cases
+from howsure.learning.local.cases import cases_of, merged, tabled
+from howsure.learning.local.choice import table_of, wants_table, with_cases
 
 Positions = tuple[int, ...]  # of a family
 CasesOf = Callable[[Positions], Cases]
@@ -38,7 +36,7 @@ def in_tables(tables: Sequence[Dataset], priors: int = 0) -> CasesOf:
 
 
 def in_scan(table: Scan, schema: Schema, families: Iterable[Positions]) -> CasesOf:
-    """The cases of complete rows, in memory that does not grow with them. `schema` says whether numbers are kept."""
+    """The cases of complete rows, in memory that does not grow with them. Numbers are in the cells of `schema`."""
     merge = partial(_merged, schema)
     return table.reduce(partial(_chunk_cases, schema, list(dict.fromkeys(families))), merge).__getitem__
 
@@ -46,7 +44,7 @@ def in_scan(table: Scan, schema: Schema, families: Iterable[Positions]) -> Cases
 def _chunk_cases(schema: Schema, families: list[Positions], chunks: Iterable[Dataset]) -> dict[Positions, Cases]:
     found: dict[Positions, Cases] = {}
     for chunk in chunks:
-        cells = [chunk.fine if schema.has_grids else chunk]
+        cells = [replace(chunk, schema=schema).fine]
         found = _merged(schema, found, {family: cases_of(cells, family) for family in families})
     return found
 
@@ -61,9 +59,7 @@ def _merged(schema: Schema, first: dict[Positions, Cases], second: dict[Position
 
 
 def scanned_member(table: Scan, layout: Layout, prior: Prior) -> Member:
-    """From a table without blanks. Where every family is a table, one pass of the counting kernel does for all."""
-    if not wants_tables(layout, prior, table.rows):
-        return main_member(layout, prior, table.rows, in_scan(table, layout.schema, families_of(layout)))
+    """From a table without blanks, in one pass of the counting kernel."""
     counts = table.reduce(partial(chunk_counts, layout), add)
     return member_of_tally(Tally(layout, counts), prior)
 
@@ -78,25 +74,18 @@ def member_of_tally(tally: Tally, prior: Prior) -> Member:
     return Member(layout, tuple(tables))
 
 
-def main_member(layout: Layout, prior: Prior, rows: float, cases: CasesOf) -> Member:
-    return estimated([(layout, 1.0)], prior, rows, cases, listed=True)[0]
-
-
 def estimated(
-    layouts: Sequence[tuple[Layout, float]], prior: Prior, rows: float, cases: CasesOf, *,
-    known: Member | None = None, listed: bool = False,
-) -> tuple[Member, ...]:  # fmt: skip
-    """A member for each layout and weight. They have one schema, and share the local models of a `known` member."""
+    layouts: Sequence[tuple[Layout, float]], prior: Prior, cases: CasesOf, *, known: Member | None = None
+) -> tuple[Member, ...]:
+    """A member for each layout and weight. They have one schema, and share the tables of a `known` member."""
     variables = layouts[0][0].schema.variables
     found: dict[Positions, Local] = (
         {} if known is None else dict(zip(families_of(known.layout), known.locals, strict=True))
     )
-    wanted = list(dict.fromkeys(own for layout, _ in layouts for own in families_of(layout) if own not in found))
-
-    def local(family: Positions) -> Local:
-        return local_of(tuple(variables[own] for own in family), prior, rows, cases(family), listed)
-
-    found |= zip(wanted, track(on_threads(local, wanted), "Fitting each family", len(wanted)), strict=True)
+    for positions in (family for layout, _ in layouts for family in families_of(layout)):
+        if positions not in found:
+            family = tuple(variables[position] for position in positions)
+            found[positions] = table_of(family, prior, *tabled(family, cases(positions)))
     return tuple(
         Member(layout, tuple(map(found.__getitem__, families_of(layout))), weight) for layout, weight in layouts
     )

@@ -1,91 +1,111 @@
-"""The `.howsure` file: a fit as versioned JSON."""
+"""The `.howsure` file: a fit as a versioned document."""
 
-import base64
-import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any
 
 import numpy as np
 
 from howsure.core import checks
-from howsure.core.arrays import Floats
+from howsure.core.conditional import Conditional, Refit
 from howsure.core.contradiction import Contradiction
 from howsure.core.dataset import ColumnNote, Origin
-from howsure.core.errors import HowsureError
-from howsure.core.files import PathLike, as_path, reading, write_text
-from howsure.core.fit import PRIORS, DesignRecord, EmRecord, Fit, HeldOutCheck, Member, Prior
+from howsure.core.errors import HowsureError, TooLargeError
+from howsure.core.files import PathLike, as_path, reading, replacing
+from howsure.core.fit import PRIORS, DesignRecord, EmRecord, Fit, Member, Prior
 from howsure.core.graph import Graph
-from howsure.core.grid import Grid
 from howsure.core.local import Local
 from howsure.core.network import Layout, Network
 from howsure.core.schema import Schema, Variable
 from howsure.core.sharing import nameless
 from howsure.core.steps import Steps, checked_steps
 from howsure.fitting.diagram_file import diagram_document, restored_diagram
-from howsure.fitting.format_1 import migrated
+from howsure.fitting.saved import format_1, format_2
+from howsure.fitting.saved.container import DAMAGED, Document, packed, unpacked
+from howsure.fitting.saved.records import frozen, layout_of, record, variable_of, with_cells
 from howsure.learning.local import stored
 from howsure.learning.local.choice import KINDS
-from howsure.learning.local.surveyed import Surveyed
+from howsure.learning.local.settled import SettledTable, settled
+from howsure.learning.regression.model import Regression
 
-VERSION = 2
-_MOST_SPELT_NUMBERS = 64  # a longer array of fractions is written in base64, at half the size
+VERSION = 3
 _FORMAT = "howsure model"
-Document = dict[str, Any]
-Record = TypeVar("Record")
+_CONDITIONALS: dict[str, type[Conditional]] = {kind.kind: kind for kind in (Regression, SettledTable)}
+_LISTS_OF_WORLDS = ("worlds", "fixed_worlds", "estimate")
 
 
 def write_model(fit: Fit, path: PathLike) -> None:
-    expert, places = fit.prior.expert, dict[Local, int]()
+    expert, places = fit.prior.expert, dict[Local | Conditional, int]()
+    refits = list(dict.fromkeys(refit for name in _LISTS_OF_WORLDS for refit in getattr(fit, name)))
 
-    def member_document(member: Member) -> Document:
+    def member_document(member: Member | Refit) -> Document:
         return {
             "weight": member.weight,
-            "causal": member.causal,
-            "own_variables": [asdict(own) for own in member.layout.schema.variables[len(fit.schema) :]],
+            "own_variables": [_variable_document(added) for added in member.layout.schema.variables[len(fit.schema) :]],
             "parents": member.layout.parents,
             "locals": [places.setdefault(local, len(places)) for local in member.locals],
         }
+
+    def refit_document(refit: Refit) -> Document:
+        cells = [
+            {"edges": np.searchsorted(whole.grid.edges, part.grid.edges), "trend": part.grid.trend}
+            if part.grid and whole.grid
+            else None
+            for whole, part in zip(fit.schema, refit.layout.schema, strict=False)
+        ]
+        return member_document(refit) | {"causal": refit.causal, "cells": cells}
 
     document = {
         "format": _FORMAT,
         "version": VERSION,
         "seed": fit.seed,
         "rows": fit.rows,
-        "origin": {key: own for key, own in asdict(fit.origin).items() if key != "static" or own},
+        "origin": asdict(fit.origin),
         "prior": {"name": fit.prior.name, "size": fit.prior.size, "expert": expert and _network_document(expert)},
         "search": fit.search and dict(fit.search),
         "em": fit.em and asdict(fit.em),
         "design": fit.design and asdict(fit.design),
+        "diagram": fit.diagram and {"arcs": fit.diagram.arcs, "confounded": fit.diagram.confounded},
+        "influence": fit.influence and diagram_document(fit.influence),
+        "steps": fit.steps and asdict(fit.steps),
         "warnings": fit.warnings,
         "limits": fit.limits,
-        "contradictions": [asdict(own) for own in fit.contradictions],
-        "check": fit.check and asdict(fit.check),
-        "pools_values": fit.pools_values,
-        **({"steps": asdict(fit.steps)} if fit.steps else {}),
-        **({"influence": diagram_document(fit.influence)} if fit.influence else {}),
-        "variables": [asdict(variable) for variable in fit.schema],
+        "contradictions": [asdict(found) for found in fit.contradictions],
+        "variables": [_variable_document(variable) for variable in fit.schema],
         "main": member_document(fit.main),
         "pool": [member_document(member) for member in fit.pool],
+        "refits": [refit_document(refit) for refit in refits],
+        **{name: [refits.index(refit) for refit in getattr(fit, name)] for name in _LISTS_OF_WORLDS},
         "locals": [{"kind": local.kind} | local.document() for local in places],
     }
-    if fit.diagram is not None:
-        document["diagram"] = {"arcs": fit.diagram.arcs, "confounded": fit.diagram.confounded}
-    lines = (f'"{key}": {json.dumps(own, separators=(",", ":"), default=_packed)}' for key, own in document.items())
-    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+    content = packed(document)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
 
 
 def read_model(path: PathLike) -> Fit:
     with reading(path):
         content = as_path(path).read_bytes()
     try:
-        document = json.loads(content, object_hook=_unpacked)
+        document = unpacked(content)
         if document["format"] != _FORMAT:
             raise ValueError("another format")
         version = checks.whole_number("version", document["version"], 1)
         if version <= VERSION:
             return _fit(document, version)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError, HowsureError) as error:
+    except TooLargeError:
+        raise
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        AssertionError,
+        HowsureError,
+        *DAMAGED,
+    ) as error:
         raise HowsureError(
             f"{path} is not a whole howsure model: it is cut off, damaged or another kind of file. "
             "Copy it again from its source, or fit the model again."
@@ -95,65 +115,25 @@ def read_model(path: PathLike) -> Fit:
     )
 
 
-def _packed(array: Floats) -> Any:
-    if np.abs(array).max(initial=0) < 2**53 and np.array_equal(array, np.round(array)) and array.size:
-        return array.astype(np.int64).tolist()
-    if 0 < array.size <= _MOST_SPELT_NUMBERS:
-        return array.tolist()
-    return {"shape": array.shape, "float64": base64.b64encode(array.astype("<f8").tobytes()).decode()}
-
-
-def _unpacked(document: Document) -> Any:
-    if document.keys() != {"shape", "float64"}:
-        return document
-    return np.frombuffer(base64.b64decode(document["float64"], validate=True), "<f8").reshape(document["shape"])
+def _variable_document(variable: Variable) -> Document:
+    document = asdict(variable)
+    if variable.grid is not None:
+        document["grid"] |= {name: np.array(document["grid"][name]) for name in ("edges", "points", "masses")}
+    return document
 
 
 def _network_document(network: Network) -> Document:
     return {
-        "variables": [asdict(variable) for variable in network.schema],
+        "variables": [_variable_document(variable) for variable in network.schema],
         "parents": network.layout.parents,
         "values": network.values,
         "experience": network.experience,
     }
 
 
-def _frozen(value: Any) -> Any:
-    """JSON's lists back as the tuples that they were."""
-    if isinstance(value, dict):
-        return {key: _frozen(item) for key, item in value.items()}
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
-
-
-def _record(kind: type[Record], document: Document) -> Record:
-    fields, hints = _frozen(document), get_type_hints(kind)
-    if not all(_is_a(value, hints[name]) for name, value in fields.items()):
-        raise TypeError(f"a field of the wrong type in a {kind.__name__}")
-    return kind(**fields)
-
-
-def _is_a(value: object, hint: Any) -> bool:
-    outer, inner = get_origin(hint), get_args(hint)
-    if outer is tuple:
-        return isinstance(value, tuple) and all(_is_a(item, inner[0]) for item in value)
-    if outer is not None:
-        return value in inner if outer is Literal else any(_is_a(value, own) for own in inner)
-    return isinstance(value, int | float if hint in (int, float) else hint)
-
-
-def _layout(schema: Schema, parents: list[list[int]]) -> Layout:
-    arcs = [(schema.names[parent], name) for name, own in zip(schema.names, parents, strict=True) for parent in own]
-    return Layout(schema, Graph(arcs, schema.names))
-
-
-def _variable(document: Document) -> Variable:
-    grid = document.get("grid")
-    return _record(Variable, document | {"grid": grid and _record(Grid, grid)})
-
-
 def _network(document: Document) -> Network:
-    schema = Schema(tuple(_variable(variable) for variable in document["variables"]))
-    layout = _layout(schema, document["parents"])
+    schema = Schema(tuple(variable_of(variable) for variable in document["variables"]))
+    layout = layout_of(schema, document["parents"])
     values = stored.array(document["values"], layout.cells)
     if not np.allclose(layout.row_sums(values), 1):
         raise ValueError("rows that don't sum to 1")
@@ -167,23 +147,49 @@ def _prior(document: Document) -> Prior:
     return Prior(name, size, _network(document["expert"]) if name == "expert" else None)
 
 
-def _member(document: Document, schema: Schema, saved: list[Document], restored: dict[int, Local]) -> Member:
-    """`restored` keeps the local models that members share."""
-    schema = schema if document["causal"] else schema.binned
-    if document["own_variables"]:
-        schema = Schema((*schema.variables, *map(_variable, document["own_variables"])))
-    layout = _layout(schema, document["parents"])
-    for variable, place in zip(range(len(schema)), document["locals"], strict=True):
+def _locals(layout: Layout, places: list[int], kinds: Any, saved: list[Document], restored: dict[int, Any]) -> Any:
+    """`restored` keeps those that members or steps share."""
+    for variable, place in zip(range(len(layout.sizes)), places, strict=True):
+        kind = kinds[saved[place]["kind"]]
         if place not in restored:
-            restored[place] = KINDS[saved[place]["kind"]].restored(layout.variables(variable), saved[place])
+            restored[place] = kind.restored(layout.variables(variable), saved[place])
         if nameless(restored[place].family) != nameless(layout.variables(variable)):
             raise ValueError("a local model of another family")
-    weight = checks.positive("weight", document["weight"])
-    return Member(layout, tuple(restored[place] for place in document["locals"]), weight, bool(document["causal"]))
+    return tuple(restored[place] for place in places)
+
+
+def _networks(document: Document, schema: Schema) -> dict[str, Any]:
+    """The fields of a Fit that hold them."""
+    restored: dict[int, Any] = {}
+
+    def parts(member: Document, variables: Iterable[Variable], kinds: Any) -> tuple[Layout, Any, float]:
+        layout = layout_of(Schema((*variables, *map(variable_of, member["own_variables"]))), member["parents"])
+        found = _locals(layout, member["locals"], kinds, document["locals"], restored)
+        return layout, found, checks.positive("weight", member["weight"])
+
+    def refit(member: Document) -> Refit:
+        cells = (
+            schema.binned
+            if not member["causal"]
+            else (with_cells(*pair) for pair in zip(schema, member["cells"], strict=True))
+        )
+        found = Refit(*parts(member, cells, _CONDITIONALS), bool(member["causal"]))
+        if {local.lanes for local in found.locals} != {found.lanes} or not found.lanes:
+            raise ValueError("families with other worlds")
+        return found
+
+    main, *pool = (Member(*parts(member, schema.binned, KINDS)) for member in (document["main"], *document["pool"]))
+    refits = list(map(refit, document.get("refits", ())))
+    lists = {name: tuple(refits[place] for place in document.get(name, ())) for name in _LISTS_OF_WORLDS}
+    if schema.has_grids and not lists["worlds"]:
+        raise ValueError("numbers without worlds")
+    if not document.get("pools_values", True):  # format 1 took its values from its best graph alone
+        lists["estimate"] = (settled(main),)
+    return {"main": main, "pool": tuple(pool), "numbers": schema if schema.has_grids else None, **lists}
 
 
 def _contradictions(documents: list[Document], graph: Graph) -> tuple[Contradiction, ...]:
-    found = tuple(_record(Contradiction, own) for own in documents)
+    found = tuple(record(Contradiction, own) for own in documents)
     if Graph([*graph.arcs, *(own.arc for own in found)], graph.variables).variables != graph.variables:
         raise ValueError("an arc between other variables")
     return found
@@ -198,47 +204,42 @@ def _diagram(document: Document | None, graph: Graph) -> Graph | None:
     return diagram
 
 
-def _design(document: Document | None, members: tuple[Member, ...]) -> DesignRecord | None:
-    contrasts = {own.contrasts if isinstance(own, Surveyed) else None for member in members for own in member.locals}
-    if len(contrasts) > 1 or (document is None) != (None in contrasts):
-        raise ValueError("local models of different designs")
+def _design(document: Document | None) -> DesignRecord | None:
     if document is None:
         return None
-    size, total, pairs = len(members[0].locals), document["weight_total"], document["pair_effects"]
+    total = document["weight_total"]
     return DesignRecord(
         checks.whole_number("clusters", document["clusters"], 1),
         checks.whole_number("strata", document["strata"], 1),
         checks.positive("freedom", document["freedom"]),
         None if total is None else checks.positive("weight_total", total),
-        None if pairs is None else stored.array(pairs, size, size),
     )
 
 
 def _fit(document: Document, version: int) -> Fit:
     prior = _prior(document["prior"])
-    schema = Schema(tuple(map(_variable, (document["network"] if version == 1 else document)["variables"])))
+    schema = Schema(tuple(map(variable_of, (document["network"] if version == 1 else document)["variables"])))
     if version == 1:
-        document = migrated(document, prior, partial(_layout, schema))
-    notes, restored = tuple(_record(ColumnNote, note) for note in document["origin"]["notes"]), dict[int, Local]()
-    main, *pool = (_member(own, schema, document["locals"], restored) for own in (document["main"], *document["pool"]))
+        document = format_1.migrated(document, prior, partial(layout_of, schema))
+    notes = tuple(record(ColumnNote, note) for note in document["origin"]["notes"])
+    is_old = version == 2 and format_2.needs_conversion(document)
+    networks = (format_2.converted if is_old else _networks)(document, schema)
+    main = networks["main"]
     return Fit(
-        main=main,
+        **networks,
         prior=prior,
         rows=0 if document["rows"] == 0 else checks.positive("rows", document["rows"]),
         seed=checks.whole_number("seed", document["seed"]),
         # No frame went in to a loaded model, so its frames come out as polars.
-        origin=_record(Origin, document["origin"] | {"library": "polars", "notes": notes}),
-        search=None if document["search"] is None else _frozen(dict(document["search"])),
-        pool=tuple(pool),
-        check=None if document["check"] is None else _record(HeldOutCheck, document["check"]),
-        em=None if document["em"] is None else _record(EmRecord, document["em"]),
-        design=_design(document.get("design"), (main, *pool)),
+        origin=record(Origin, document["origin"] | {"library": "polars", "notes": notes}),
+        search=None if document["search"] is None else frozen(dict(document["search"])),
+        em=None if document["em"] is None else record(EmRecord, document["em"]),
+        design=_design(document.get("design")),
         warnings=tuple(map(str, document["warnings"])),
         limits=tuple(map(str, document["limits"])),
         contradictions=_contradictions(document.get("contradictions", []), main.layout.graph),
         diagram=_diagram(document.get("diagram"), main.layout.graph),
         influence=restored_diagram(document.get("influence"), main.layout),
         inner=len(main.locals) - len(schema),
-        steps=checked_steps(_record(Steps, document["steps"]), schema) if document.get("steps") else None,
-        pools_values=bool(document["pools_values"]),
+        steps=checked_steps(record(Steps, document["steps"]), schema) if document.get("steps") else None,
     )

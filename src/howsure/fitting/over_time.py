@@ -10,36 +10,31 @@ from howsure.core.errors import HowsureError
 from howsure.core.fit import Fit, Member, Prior
 from howsure.core.graph import Graph
 from howsure.core.network import Layout
+from howsure.fitting.censoring import in_bins
 from howsure.fitting.expert import is_experts
 from howsure.fitting.records import with_records
 from howsure.fitting.unrolling import stated_schema, unrolled
+from howsure.fitting.worlds.assembly import refitted
 from howsure.io.tables import ReadOptions
 from howsure.io.tables.panel import Panel, by_subject, read_visits
-from howsure.learning.local.cases import cases_of
-from howsure.learning.local.choice import local_of
+from howsure.learning.controls import DEFAULT_CONTROLS
 from howsure.learning.missing.hidden import Hidden
 from howsure.learning.structure import SearchSettings, find_graph
-
-_COUNTED = (
-    "Each step counts as an independent case, and one with a blank in a family is left out of that family, so the "
-    "intervals may be too narrow."
-)
 
 
 def fit_panel(panel: Panel, structure: Graph | SearchSettings, hidden: Hidden, prior: Prior, seed: int) -> Fit:
     """The template's fit, in which each family is counted on its own lines."""
     if hidden:
         raise HowsureError("A hidden variable can't be learned over time. Type the network in, and update it.")
-    data = panel.data if prior.name == "default" else replace(panel.data, schema=panel.data.schema.binned)
+    data, steps, pooled = panel.data, panel.steps, isinstance(structure, SearchSettings)
+    data = data if prior.name == "default" else in_bins(data)
     graph = structure if isinstance(structure, Graph) else _searched(panel, structure, seed)
-    layout, tables = Layout(data.schema, graph), []
-    for variable, name in enumerate(data.variables):
-        lines = data.take(panel.lines_of(name))
-        cases = cases_of([lines.fine], layout.family(variable))
-        tables.append(local_of(layout.variables(variable), prior, lines.rows, cases, True))
+    follows = (data.select(steps.lagged).codes != MISSING).any(axis=0)
+    lines = {at: np.isin(np.arange(len(data)), panel.lines_of(name)) for at, name in enumerate(data.variables)}
+    lines |= {at: lines[at] & follows for at in map(data.schema.index, (*steps.lagged, *steps.series))}
     search = None if isinstance(structure, Graph) else asdict(structure)
-    main = Member(layout, tuple(tables))
-    return Fit(main, prior, data.rows, seed, data.origin, search, warnings=(_COUNTED,), steps=panel.steps)
+    fit = Fit(Member(Layout(data.schema.binned, graph), ()), prior, data.rows, seed, data.origin, search, steps=steps)
+    return refitted(fit, data, pooled, DEFAULT_CONTROLS, lines)
 
 
 def _searched(panel: Panel, settings: SearchSettings, seed: int) -> Graph:

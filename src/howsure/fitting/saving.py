@@ -53,7 +53,7 @@ def _save_over_time(template: Fit, steps: Steps, path: PathLike) -> None:
 def _what_is_lost(fit: Fit) -> str:
     """Free of users' names, so that it is safe as a comment in any format."""
     losses = {
-        "one graph, where the model pools several": bool(fit.pool),
+        "one graph, where the model pools several": fit.is_pooled,
         "table rows that err apart, where the model knows how they were sampled": fit.design is not None,
         "arcs that are no causes, where the model has hidden common causes": fit.diagram is not None,
         "plain bins, where the model keeps numbers as numbers": fit.schema.has_grids,

@@ -45,18 +45,21 @@ def stated_graph(template: Fit) -> Graph:
 
 def _unrolled(template: Fit, steps: Steps, horizon: int) -> Fit:
     later, names = range(steps.lags, horizon + 1), template.schema.names
-    members = {own: _member(own, names, steps, later) for own in dict.fromkeys((template.main, *template.pool))}
-    main, em, design = members[template.main], template.em, template.design
+    lists = {name: getattr(template, name) for name in ("pool", "worlds", "fixed_worlds", "estimate")}
+    every = dict.fromkeys((template.main, *(member for listed in lists.values() for member in listed)))
+    members: dict[Any, Any] = {member: _member(member, names, steps, later) for member in every}
+    main, em, numbers = members[template.main], template.em, template.numbers
     visible = main.layout.schema.names[: len(steps.statics(names)) + len(steps.series) * (horizon + 1)]
     return replace(
         template,
         main=main,
-        pool=tuple(members[own] for own in template.pool),
+        **{name: tuple(map(members.__getitem__, listed)) for name, listed in lists.items()},  # type: ignore[arg-type]
+        numbers=numbers
+        and Schema(tuple(replace(numbers[split_step(name, steps.names)[0]], name=name) for name in visible)),
         inner=len(main.locals) - len(visible),
         steps=steps,
         search=template.search and _search(template.search, steps, later),
         em=em and replace(em, hidden=tuple(own for own in visible if split_step(own, steps.names)[0] in em.hidden)),
-        design=design and replace(design, pair_effects=None),
         contradictions=(),
     )
 

@@ -8,25 +8,28 @@ import numpy as np
 
 from howsure.core.dataset import Dataset
 from howsure.core.errors import HowsureError, listing, warn
-from howsure.core.fit import Fit
+from howsure.core.fit import Fit, Member
+from howsure.core.network import Layout
 from howsure.core.schema import Schema
-from howsure.fitting.build import FitAndRows, fit_rows
-from howsure.fitting.classes import with_more_rows
-from howsure.fitting.design import joined_design, with_design, with_more_clusters
+from howsure.fitting.build import FitAndRows, fit_rows, with_pool
+from howsure.fitting.censoring import in_bins
+from howsure.fitting.design import joined_design, with_more_clusters
 from howsure.fitting.expert import is_experts
 from howsure.fitting.graph_check import with_graph_check
 from howsure.fitting.incomplete import announce, continue_incomplete, em_settings
 from howsure.fitting.members import CasesOf, families_of, in_scan, in_tables, updated
-from howsure.fitting.pool import refitted_pool
 from howsure.fitting.records import with_records
+from howsure.fitting.worlds.assembly import continued, controls_of, is_tabular, refitted
+from howsure.fitting.worlds.histograms import with_histograms
 from howsure.io.tables import ReadOptions, Scan, as_dataset, scan
 from howsure.learning.counts import count
+from howsure.learning.local.settled import settled
 from howsure.learning.missing.em import Expectation
 from howsure.learning.missing.hidden import with_blanks
 
 
 def update(old: FitAndRows, data: Any, reading: ReadOptions) -> FitAndRows:
-    """The fit of the old rows and the new together, under the same graphs."""
+    """The fit of the old rows and the new together, with the same bins and the same `graph`."""
     fit = old.fit
     fit.require_counts("an update")
     if is_experts(fit):
@@ -35,7 +38,7 @@ def update(old: FitAndRows, data: Any, reading: ReadOptions) -> FitAndRows:
     table = _scan_alike(fit, data, reading)
     if unread := [note.column for note in table.origin.notes if note.column in fit.hidden]:
         warn(f"The table's column {listing(unread)} was not used, because that variable is hidden in this model.")
-    if not (table.fits_in_memory or table.has_blanks or fit.hidden or fit.pool or fit.design):
+    if not (table.fits_in_memory or table.has_blanks or fit.hidden or fit.pool or fit.worlds):
         cases = in_scan(table, table.schema, families_of(fit.main.layout))
         return FitAndRows(_counted_on(fit, _added(fit, table.schema, cases), table.rows), None)
     rows = _with_hidden(fit, table.dataset())
@@ -45,10 +48,10 @@ def update(old: FitAndRows, data: Any, reading: ReadOptions) -> FitAndRows:
             f"The new rows are taken as new clusters, even where their {rows.origin.cluster!r} was seen before. "
             "If they belong to clusters that the model has, fit all the rows at once."
         )
-    if everything is not None and (everything.design or everything.missing or fit.pool or not fit.main.is_tabular):
-        new = _refitted(fit, everything)
+    if everything is not None and (everything.design or everything.missing or fit.pool or fit.worlds):
+        new, everything = _refitted(fit, everything)
     else:
-        new = _counted_on(fit, _continued(fit, rows), rows.rows)
+        new = _counted_on(fit, (_with_stand_ins if fit.worlds or rows.design else _continued)(fit, rows), rows.rows)
         if fit.em is not None:
             warn(
                 "This model holds counts and not rows, so the new rows could not help to fill in the old rows' blanks. "
@@ -60,20 +63,24 @@ def update(old: FitAndRows, data: Any, reading: ReadOptions) -> FitAndRows:
 
 
 def _added(fit: Fit, schema: Schema, cases: CasesOf) -> Fit:
-    main, *graphs = updated((fit.main, *(own for own in fit.pool if own.causal)), schema, cases)
-    return replace(fit, main=main, pool=tuple(graphs), em=fit.em and replace(fit.em, log_likelihood=None))
+    main, *graphs = updated((fit.main, *fit.pool), schema, cases)
+    estimate = (settled(main),) if fit.estimate else ()
+    return replace(
+        fit, main=main, pool=tuple(graphs), estimate=estimate, em=fit.em and replace(fit.em, log_likelihood=None)
+    )
 
 
 def _continued(fit: Fit, rows: Dataset) -> Fit:
-    if fit.design or rows.design:
-        return with_more_clusters(fit, rows)
-    if rows.missing:
-        filled, graphs = continue_incomplete(fit, rows), [own for own in fit.pool if own.causal]
-        pool = updated(graphs, rows.schema, in_tables(filled.tables(), filled.priors)) if graphs else ()
-        new = replace(filled.fit, pool=pool)
-    else:
-        new = _added(fit, rows.schema, in_tables([rows.fine]))
-    return replace(new, pool=(*new.pool, *with_more_rows([own for own in fit.pool if not own.causal], rows, fit.seed)))
+    if not (rows := in_bins(rows)).missing:
+        return _added(fit, rows.schema, in_tables([rows]))
+    filled = continue_incomplete(fit, rows)
+    pool = updated(fit.pool, rows.schema, in_tables(filled.tables(), filled.priors)) if fit.pool else ()
+    return replace(filled.fit, pool=pool, estimate=(settled(filled.fit.main),) if fit.estimate else ())
+
+
+def _with_stand_ins(fit: Fit, rows: Dataset) -> Fit:
+    design, factor, rows = with_more_clusters(fit, rows) if fit.design or rows.design else (None, 1.0, rows)
+    return continued(replace(fit, design=design), with_histograms(rows, fit.schema, fit.rows * factor), factor)
 
 
 def _counted_on(old: Fit, new: Fit, rows: float) -> Fit:
@@ -81,11 +88,25 @@ def _counted_on(old: Fit, new: Fit, rows: float) -> Fit:
     return replace(new, rows=old.rows + rows) if old.rows else new
 
 
-def _refitted(fit: Fit, rows: Dataset) -> Fit:
-    hidden = {name: rows.schema[name] for name in fit.hidden}
-    filled = fit_rows(rows.select(_observed(fit)), fit.graph, hidden, fit.prior, em_settings(fit), fit.seed)
-    new = with_design(refitted_pool(filled, fit) if fit.pool else filled.fit, filled)
-    return replace(new, search=fit.search, limits=fit.limits, diagram=fit.diagram)
+def _refitted(fit: Fit, rows: Dataset) -> tuple[Fit, Dataset]:
+    new = replace(fit, rows=rows.rows)
+    if is_tabular(fit) or not (fit.worlds or rows.design):
+        hidden = {name: rows.schema[name] for name in fit.hidden}
+        filled = fit_rows(
+            in_bins(rows.select(_observed(fit))), fit.graph, hidden, fit.prior, em_settings(fit), fit.seed
+        )
+        graphs = [(member.layout.graph, member.weight) for member in fit.pool or fit.is_pooled * fit.estimate]
+        new = replace(
+            with_pool(filled, None, graphs) if graphs else filled.fit,
+            search=fit.search,
+            limits=fit.limits,
+            diagram=fit.diagram,
+        )
+    if fit.worlds or rows.design:
+        rows = with_histograms(rows)
+        new = new if is_tabular(fit) else replace(new, main=Member(Layout(rows.schema.binned, fit.graph), ()))
+        new = refitted(new, rows, fit.is_pooled, controls_of(fit))
+    return new, rows
 
 
 def rows_of(fit: Fit, data: Any, reading: ReadOptions | None = None) -> Dataset:
@@ -104,9 +125,9 @@ def rows_of(fit: Fit, data: Any, reading: ReadOptions | None = None) -> Dataset:
 
 def _gives(rows: Dataset, fit: Fit) -> bool:
     missing = 0 if fit.em is None else fit.em.missing_cells + len(fit.hidden) * fit.rows
-    if not np.allclose((rows.rows, rows.missing), (fit.rows, missing), rtol=1e-9):
+    if not np.allclose((rows.rows, missing if rows.bounds else rows.missing), (fit.rows, missing), rtol=1e-9):
         return False
-    if any(local.counts is None for local in fit.main.locals):
+    if not fit.main.is_tabular or rows.bounds or (fit.design and fit.design.weight_total):
         return True
     tally = fit.main.tally
     counts = count(tally.layout, rows)
@@ -143,5 +164,8 @@ def _joined(first: Dataset | None, second: Dataset) -> Dataset | None:
         for own in second.schema
         if own.grid is not None
     }
-    both = Dataset(second.schema, np.hstack((first.codes, second.codes)), weights, first.origin, numbers)
+    bounds = {
+        name: np.hstack([part.bounds_of(name) for part in (first, second)]) for name in {*first.bounds, *second.bounds}
+    }
+    both = Dataset(second.schema, np.hstack((first.codes, second.codes)), weights, first.origin, numbers, bounds=bounds)
     return joined_design(first, second, both)

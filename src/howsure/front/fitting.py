@@ -18,10 +18,14 @@ from howsure.front.options import LearnOptions, split_options
 from howsure.front.over_time import fit_over_time
 from howsure.front.priors import as_prior, known_states
 from howsure.front.structure import Structure, as_model, as_structure
+from howsure.intervals.settings import FEWEST_DRAWS
 from howsure.io.tables import as_dataset
+from howsure.learning.controls import DEFAULT_CONTROLS
 from howsure.learning.missing.em import DEFAULT_EM, EmSettings
 from howsure.learning.structure import SearchSettings
 from howsure.model import Model
+
+_MOST_WORLDS = 4096
 
 
 def fit(
@@ -37,6 +41,7 @@ def fit(
     max_iter: int = DEFAULT_EM.max_iter,
     tolerance: float = DEFAULT_EM.tolerance,
     fixed_graph: bool = False,
+    worlds: int = DEFAULT_CONTROLS.worlds,
     seed: int = 0,
     threads: int | None = None,
     executor: Any = None,
@@ -44,8 +49,8 @@ def fit(
 ) -> Model:
     """Fit a Bayesian network to a table, and learn its graph too unless a structure is given.
 
-    Blank cells are taken as missing at random, and no row is dropped. Answers from a learned graph blend it with
-    others and with latent classes, and their intervals are checked on held-out rows.
+    Blank cells are taken as missing at random, and no row is dropped. With numbers, a learned graph or a design, the
+    model is a list of worlds, each a refit on randomly weighted rows.
 
     Args:
         data: A path, a pandas, polars, Arrow or Dask frame, or a Dataset. The options of `read_data` apply.
@@ -66,11 +71,13 @@ def fit(
             for a small group in a large table.
         fixed_graph: Take the graph as known: pool no others with a learned one, and don't check a given one against
             the data. That is quicker, but the intervals may be too narrow.
+        worlds: How many refits the model keeps. With more, the ends of an interval move less with the seed.
         seed: Used by the fit, and by the model's answers unless they are given another.
         threads, executor: Who does the work. They never change a result.
     """
     chosen, seed = as_prior(prior, prior_size), checks.whole_number("seed", seed)
     em = EmSettings(checks.whole_number("max_iter", max_iter, 1), checks.positive("tolerance", tolerance))
+    controls = DEFAULT_CONTROLS.with_worlds(checks.whole_number("worlds", worlds, FEWEST_DRAWS, _MOST_WORLDS))
     reading, searching = split_options(fit, options)
     graph, known = (None, None) if structure is None else as_structure(structure, confounded=time is None)
     known = known_states(chosen, graph, known)
@@ -104,11 +111,15 @@ def fit(
             _require_covered(chosen, [*data.variables, *unseen])
             if graph is None and not unseen:
                 settings = SearchSettings.checked(data.variables, **searching)
-                return Model(learn_and_fit(data, settings, chosen, seed, fixed_graph=fixed_graph, em=em))
+                return Model(
+                    learn_and_fit(data, settings, chosen, seed, fixed_graph=fixed_graph, em=em, controls=controls)
+                )
             graph = latent_classes(unseen, data.variables) if graph is None else Graph((), data.variables)
         check_graph(unseen, graph)
         graph, diagram, data, reading = measured(graph, data, known, reading, unseen)
-        fitted = fit_graph(data, graph, known, chosen, seed, reading, fixed_graph=fixed_graph, hidden=unseen, em=em)
+        fitted = fit_graph(
+            data, graph, known, chosen, seed, reading, fixed_graph=fixed_graph, hidden=unseen, em=em, controls=controls
+        )
         fitted = fitted._replace(fit=replace(fitted.fit, diagram=diagram))
     announce_hidden(unseen, fitted.fit.origin, anchored=chosen.expert is not None)
     return Model(fitted if fixed_graph else with_graph_check(fitted))

@@ -10,6 +10,7 @@ from howsure.fitting.build import FitAndRows
 from howsure.fitting.drafts import shared_as, with_copies
 from howsure.fitting.expert import expert_fit
 from howsure.fitting.model_file import read_model
+from howsure.fitting.saved.container import ZIP_OPENING
 from howsure.front import typed
 from howsure.io.networks import is_network_path, read_network, unknown_format
 from howsure.io.networks.temporal import read_temporal
@@ -56,4 +57,7 @@ def _was_a_model(path: PathLike) -> bool:
     """A model that was cut off within its first words is known by its name."""
     with reading(path), as_path(path).open("rb") as file:
         opening = b"".join(file.read(200).split())
-    return b'"howsuremodel"' in opening or (as_path(path).suffix == ".howsure" and _MODEL_OPENING.startswith(opening))
+    named = as_path(path).suffix == ".howsure" and any(
+        start.startswith(opening[: len(start)]) for start in (_MODEL_OPENING, ZIP_OPENING)
+    )
+    return named or b'"howsuremodel"' in opening or b"model.json" in opening

@@ -85,7 +85,7 @@ def plot_drivers(answer: Answer, state: Any = None, *, most: int = 8, ax: Axes |
     if not swings:
         raise HowsureError(f"No table row makes {answer.question} uncertain. Plot an answer that has an interval.")
     title = answer._evidence.question(fit.schema, answer._outcome(result))
-    if fit.pool:
+    if fit.is_pooled:
         title += ", with the graph taken as known"
     return charts.tornado(ax, title, found[result].value, swings, settings.level)
 

@@ -8,12 +8,12 @@ from howsure.core.dataset import MISSING, Dataset
 from howsure.core.errors import HowsureError, listing
 from howsure.core.graph import Graph
 from howsure.core.parallel import workers
+from howsure.fitting.build import learned_graph
 from howsure.front.options import LearnOptions, split_options
 from howsure.front.structure import Structure, as_structure
 from howsure.io.tables import ReadOptions, as_dataset
 from howsure.learning.design.associations import Associations
-from howsure.learning.missing.structural_em import find_graph_incomplete
-from howsure.learning.structure import Score, SearchSettings, find_graph, graph_score, score_of
+from howsure.learning.structure import Score, SearchSettings, graph_score, score_of
 
 
 class DescriptionLength(NamedTuple):
@@ -40,7 +40,7 @@ def learn_graph(data: Any, *, seed: int = 0, threads: int | None = None, **optio
     with workers(threads):
         table = as_dataset(data, **reading)
         settings = SearchSettings.checked(table.variables, **searching)
-        return (find_graph_incomplete if table.missing else find_graph)(table, settings, seed)
+        return learned_graph(table, settings, seed)
 
 
 def score(

@@ -8,8 +8,10 @@ from howsure.core.errors import listing
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
 from howsure.core.graph import Graph
+from howsure.core.grid import Grid
+from howsure.core.labels import label
+from howsure.core.ranges import Between
 from howsure.graphs.separation import arc_matters
-from howsure.intervals.beyond import range_cautions
 from howsure.intervals.by_row import by_row_cautions
 from howsure.intervals.directions import direction_cautions
 from howsure.intervals.drivers import Drivers
@@ -57,7 +59,11 @@ def _prior_deciding(fit: Fit, found: Spread, drivers: Drivers | None) -> Iterato
 def _method_limits(fit: Fit, found: Spread, settings: IntervalSettings, drivers: Drivers | None) -> Iterator[str]:
     if found.lost > _MANY_LOST:
         yield f"The evidence was impossible in {found.lost:.0%} of the draws, which the interval leaves out."
-    if found.draws is not None and (found.draws.shape[1] / len(found.lows) + 1) * settings.tails[0] < 1:
+    if (
+        found.draws is not None
+        and not settings.few_worlds
+        and (found.draws.shape[1] / len(found.lows) + 1) * settings.tails[0] < 1
+    ):
         yield (
             f"These draws are too few to find the ends of a {100 * settings.level:.10g}% interval, so it is too "
             "narrow. Raise draws= (--draws)."
@@ -115,3 +121,25 @@ def mending_arcs(fit: Fit) -> Iterator[tuple[tuple[str, str], str]]:
             f"This answer rests on the graph's claim that {found}, which the data contradicts, so it may be wrong "
             f"beyond its interval. Add the arc {arc[0]!r} -> {arc[1]!r}.",
         )
+
+
+def range_cautions(fit: Fit, evidence: Evidence) -> tuple[str, ...]:
+    """A range counts as its number nearest to the data."""
+    cautions = []
+    for variable, finding in evidence.numbers:
+        grid = fit.schema.variables[variable].grid
+        assert grid is not None
+        nearest = float(np.clip(grid.mean, finding.low, finding.high)) if isinstance(finding, Between) else finding
+        if not grid.low <= nearest <= grid.high:
+            cautions.append(
+                f"{Evidence(numbers=((variable, finding),)).describe(fit.schema)} is {outside_the_data(grid)}"
+            )
+    return tuple(cautions)
+
+
+def outside_the_data(grid: Grid) -> str:
+    low, high = (label(float(f"{end:.8g}")) for end in (grid.low, grid.high))
+    return (
+        f"outside the range of the data, about {low} to {high}. No row shows whether the trend goes on, so the "
+        "interval allows for anything from levelling off to going straight on."
+    )

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from howsure.core.conditional import Refit
 from howsure.core.errors import listing
 from howsure.core.evidence import Evidence
-from howsure.core.fit import Fit
+from howsure.core.fit import Fit, Member
 from howsure.graphs.equivalence import Pattern
 from howsure.graphs.separation import reached
 from howsure.learning.structure import SearchSettings
@@ -47,12 +48,20 @@ def doubts_about(fit: Fit) -> tuple[Neighbours, Neighbours]:
 
     def unsettled(name: str) -> list[str]:
         ends = [(arc, arc[arc[0] == name]) for arc in graph.arcs if name in arc]
-        return [other for arc, other in ends if other in pattern.open[name] or _disputed(fit, *arc)]
+        found = [other for arc, other in ends if other in pattern.open[name] or _disputed(fit, *arc)]
+        # A weak arc that the worlds keep has no direction either, unless the user gave one.
+        weak = (other for other in graph.variables if other not in (name, *(other for _, other in ends)))
+        return (
+            found + [other for other in weak if _disputed(fit, name, other) and _disputed(fit, other, name)]
+            if fit.worlds
+            else found
+        )
 
     return lambda name: sorted(pattern.parents[name] | pattern.open[name]), unsettled
 
 
 def _disputed(fit: Fit, parent: str, child: str) -> bool:
-    along = sum(own.weight for own in fit.members(causal=True) if parent in own.layout.graph.parents(child))
-    against = sum(own.weight for own in fit.members(causal=True) if child in own.layout.graph.parents(parent))
+    members: Sequence[Member | Refit] = fit.worlds or fit.members()
+    along = sum(member.weight for member in members if parent in member.layout.graph.parents(child))
+    against = sum(member.weight for member in members if child in member.layout.graph.parents(parent))
     return along < _SURE_SHARE * (along + against)

@@ -2,21 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from howsure.core.arrays import Floats
+from howsure.core.conditional import Refit
 from howsure.core.fit import Fit, Member
-from howsure.core.local import Factor
 from howsure.core.parallel import generator, on_threads
 from howsure.core.sharing import sharing_of
 from howsure.core.streams import Stream
+from howsure.fitting.censoring import with_ranges_drawn
 from howsure.fitting.sampled_blanks import tables_under
 from howsure.intervals.em_bootstrap import em_replicates
 from howsure.intervals.settings import IntervalSettings
-from howsure.learning.local.cases import replicate_cases
-from howsure.learning.local.table import table_factors
+from howsure.learning.local.settled import SettledTable, settled
 from howsure.learning.replicate_kernels import BLOCK
 from howsure.learning.resampling import ReplicateCounter, Resampler, in_order
 
@@ -36,7 +37,6 @@ class Batch(ABC):
         self.member, self.layout, self.group, self.lanes = member, member.layout, group, len(lanes)
         self.numbers, self._keep = lanes, keep
         self._ready: set[int] = set()
-        self._factors: dict[int, list[Factor]] = {}
 
     @cached_property
     def _kept(self) -> Floats:
@@ -54,21 +54,20 @@ class Batch(ABC):
     def tables(self, variables: Iterable[int] | None = None) -> Iterator[Floats]:
         """Each variable's draws, or each of these variables', as (rows, states, lanes), with numbers in their bins."""
         wanted = list(range(len(self.layout.sizes)) if variables is None else variables)
-        if self.member.is_tabular:
-            return map(partial(self.layout.table, self.values(wanted)), wanted)
-        return (self.member.locals[own].in_bins(self.factors(own)) for own in wanted)
+        return map(partial(self.layout.table, self.values(wanted)), wanted)
 
-    def factors(self, variable: int) -> list[Factor]:
-        found = self._factors.get(variable) or self._make_factors(variable)
-        if self._keep:
-            self._factors[variable] = found
-        return found
+    def settled(self, variables: Sequence[int] | None = None) -> Refit:
+        """Its lanes as worlds. With `variables`, only those are drawn, and the others stand in with their values."""
+        tables, wanted = (
+            list(settled(self.member).locals),
+            range(len(self.layout.sizes)) if variables is None else variables,
+        )
+        for variable, table in zip(wanted, self.tables(wanted), strict=True):
+            tables[variable] = SettledTable(self.layout.variables(variable), table.T)
+        return Refit(self.layout, tuple(tables))
 
     @abstractmethod
     def _fill(self, values: Floats, tables: list[int]) -> None: ...
-
-    @abstractmethod
-    def _make_factors(self, variable: int) -> list[Factor]: ...
 
 
 class _PosteriorBatch(Batch):
@@ -91,11 +90,6 @@ class _PosteriorBatch(Batch):
         for table in {*tables} - {*homes.values()}:
             values[layout.span(table)] = values[layout.span(homes[self._numbers[table]])]
 
-    def _make_factors(self, variable: int) -> list[Factor]:
-        return self.member.locals[variable].drawn_factors(
-            self.group, self.numbers, generator(*self._key, self._numbers[variable])
-        )
-
 
 class _BootstrapBatch(Batch):
     def __init__(self, member: Member, lanes: range, keep: bool, resampler: Resampler) -> None:
@@ -110,17 +104,6 @@ class _BootstrapBatch(Batch):
             own = layout.table(counts, table)[..., self._own].astype(np.float64)
             layout.table(values, table)[:] = self.member.locals[table].estimate(own)
 
-    def _make_factors(self, variable: int) -> list[Factor]:
-        local, family, resampler = self.member.locals[variable], self.layout.family(variable), self._resampler
-        blocks = [
-            local.replicated_factors(replicate_cases(resampler.lines, family, resampler.weights(block)))
-            for block in self._blocks
-        ]
-        return [
-            own[0]._replace(logs=np.concatenate([factor.logs for factor in own], axis=2)[..., self._own])
-            for own in zip(*blocks, strict=True)
-        ]
-
 
 class _WholeBatch(Batch):
     """For EM, which settles all tables together."""
@@ -132,12 +115,9 @@ class _WholeBatch(Batch):
     def _fill(self, values: Floats, tables: list[int]) -> None:
         values[:] = self._values
 
-    def _make_factors(self, variable: int) -> list[Factor]:
-        return table_factors(self.layout.table(self._values, variable), len(self.layout.parents[variable]))
-
 
 def posterior_batches(fit: Fit, members: Sequence[Member], settings: IntervalSettings) -> Iterator[Batch]:
-    groups, keep = fit.priors(members), _affordable(members, settings)
+    groups, keep = range(max(member.groups for member in members)), _affordable(members, settings)
     for turn, group in enumerate(groups):
         for member, lanes in _share_out(members, (settings.draws + turn) // len(groups)):
             yield _PosteriorBatch(member, group, lanes, keep, settings.seed)
@@ -145,12 +125,15 @@ def posterior_batches(fit: Fit, members: Sequence[Member], settings: IntervalSet
 
 def bootstrap_batches(fit: Fit, members: Sequence[Member], settings: IntervalSettings) -> Iterator[Batch]:
     """With blanks, each replicate is a run of EM; or where they are sampled, a few share each filling of them."""
-    rows, keep = settings.rows(), _affordable(members, settings)
+    rows, keep = (
+        with_ranges_drawn(replace(settings.rows(), schema=fit.main.layout.schema), settings.seed),
+        _affordable(members, settings),
+    )
     shares = list(_share_out(members, settings.draws))
     if not rows.missing:
-        resampler = Resampler(in_order(rows.fine), settings.seed)
+        resampler = Resampler(in_order(rows), settings.seed)
         yield from (_BootstrapBatch(member, lanes, keep, resampler) for member, lanes in shares)
-    elif fit.em is not None and not fit.em.sampled and all(member.is_tabular for member in members):
+    elif fit.em is not None and not fit.em.sampled:
         yield from (
             _WholeBatch(own, lanes, em_replicates(fit, own, rows, lanes, settings.seed)) for own, lanes in shares
         )

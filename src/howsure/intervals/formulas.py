@@ -20,21 +20,20 @@ Asker: TypeAlias = Callable[[Layout], Question]  # the same question, put to any
 Bounder: TypeAlias = Callable[[Floats, Floats, tuple[float, float]], tuple[Floats, Floats]]
 
 
-def delta(fit: Fit, ask: Asker, settings: IntervalSettings, bound: Bounder, causal: bool) -> Spread:
+def delta(fit: Fit, ask: Asker, settings: IntervalSettings, bound: Bounder) -> Spread:
     """`bound` turns the moments into an interval."""
-    members = fit.members(settings.fixed_graph, causal)
-    groups = fit.priors(members)
+    members = fit.members(settings.fixed_graph)
+    groups = range(max(member.groups for member in members))
     by_member = [
-        [delta_moments(member.binned, ask(member.binned), centre) for centre in centres(member, groups)]
+        [delta_moments(member.layout, ask(member.layout), centre) for centre in centres(member, groups)]
         for member in track(members, "Finding intervals", len(members))
     ]
     pooled = [mixture(group, [member.weight for member in members]) for group in zip(*by_member, strict=True)]
     means, variances = np.array(pooled).swapaxes(0, 1)
-    variances = variances * fit.widening(settings.fixed_graph, causal) ** 2
     return Spread(np.sqrt(variances), *bound(means, variances, settings.tails))
 
 
-def three_networks(fit: Fit, ask: Asker, settings: IntervalSettings, bound: Bounder, causal: bool) -> Spread:
+def three_networks(fit: Fit, ask: Asker, settings: IntervalSettings, bound: Bounder) -> Spread:
     """Shift each row's first state by z standard deviations; its other states make room in proportion."""
     layout, values = fit.network.layout, fit.network.values
     _, within, between = cell_moments(layout, next(centres(fit.main)))

@@ -1,5 +1,6 @@
 """The options of every call that gives an interval, checked once."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -56,13 +57,19 @@ def asking(
         raise HowsureError(f"The {method} method can't follow a table that parts or steps share. Leave method out.")
     level = checks.fraction("level", given.get("level", IntervalSettings.level))
     draws = given.get("draws", default_draws(fitted.fit, method, level))
+    fit, fixed_graph = fitted.fit, bool(given.get("fixed_graph"))
+    stored = sum(refit.lanes for refit in fit.refits(fixed_graph)) * (method in ("posterior", "delta"))
+    draws = checks.whole_number("draws", draws, FEWEST_DRAWS, MAX_DRAWS)
     with workers(given.get("threads"), given.get("executor")):
         yield IntervalSettings(
             method=method,
             level=level,
-            draws=checks.whole_number("draws", draws, FEWEST_DRAWS, MAX_DRAWS),
+            draws=stored or draws,
             seed=checks.whole_number("seed", given.get("seed", fitted.fit.seed)),
-            fixed_graph=bool(given.get("fixed_graph")),
+            fixed_graph=fixed_graph,
+            identity=fit.identity,
+            few_worlds=bool(stored),
+            freedom=fit.design.freedom if fit.design else math.inf,
             draws_chosen="draws" in given,
             data=rows_of(fitted.fit, given["data"], cast(ReadOptions, reading)) if "data" in given else fitted.data,
         )

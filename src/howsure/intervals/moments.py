@@ -22,7 +22,7 @@ class Centre(NamedTuple):
 
 def centres(member: Member, groups: range | None = None) -> Iterator[Centre]:
     """One for each prior that intervals use."""
-    layout = member.binned
+    layout = member.layout
     components = max(2, min(_COMPONENTS, _MOST_CELLS // layout.cells))
     for group in groups or range(member.groups):
         alphas = member.flat(local.posterior(group, components) for local in member.locals)

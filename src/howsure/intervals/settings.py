@@ -1,5 +1,6 @@
 """How an answer and its interval are asked for."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -25,10 +26,23 @@ class IntervalSettings:
     inference: str = "auto"
     samples: int | None = None
     draws_chosen: bool = False  # by the user; if not, sampled answers take fewer
+    identity: str = ""  # of the fit
+    few_worlds: bool = False  # then an interval comes from their mean and variance, as their quantiles would be noisy
+    freedom: float = math.inf  # of a design's variances
 
     @cached_property
     def tails(self) -> tuple[float, float]:
         return (1 - self.level) / 2, (1 + self.level) / 2
+
+    @cached_property
+    def student_tails(self) -> tuple[float, float]:
+        """Those at which a normal interval is as wide as Student's, as the variance is itself estimated."""
+        if (freedom := 1 / (1 / self.freedom + self.few_worlds / (self.draws - 1) + 1e-300)) > 1e6:
+            return self.tails
+        from scipy.special import ndtr, stdtrit
+
+        tail = max(float(ndtr(stdtrit(freedom, self.tails[0]))), 1e-12)
+        return tail, 1 - tail
 
     @cached_property
     def z(self) -> float:

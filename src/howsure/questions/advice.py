@@ -11,7 +11,6 @@ import numpy as np
 from howsure.core.arrays import Flags, Floats, Ints
 from howsure.core.display import Displayed
 from howsure.core.errors import HowsureError
-from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit, Tally
 from howsure.core.parallel import generator
 from howsure.core.sharing import require_unshared
@@ -26,11 +25,12 @@ from howsure.intervals.moments import case_variances, pseudo_counts
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import require_room, summarize
 from howsure.io.frames import Frame, frame_of
+from howsure.questions.account import as_seen, matching_rows
 from howsure.questions.asking import distributions
-from howsure.questions.identification import require_identified
+from howsure.questions.numeric import Mean
 from howsure.questions.parameters import information, parameter_spread
-from howsure.questions.solvers import Request
-from howsure.questions.subjects import Query, Subject
+from howsure.questions.requests import Shape
+from howsure.questions.subjects import Subject, drawn
 
 RULES = ("normal", "chebyshev", "paper")
 _FEWEST_EXPECTED = 0.5  # EM leaves a trace of a case everywhere
@@ -40,7 +40,6 @@ _NAMED_SHARE = 0.9
 _MOST_ROWS = 1e18
 _OUT_OF_REACH = "No amount of data like this reaches that goal. Allow a larger epsilon or delta."
 _MOST_STATES = 1000
-_MODEL_ERROR_RATE = 0.75  # the power of the rows by which the variance of answers on real tables was seen to fall
 
 
 @dataclass(frozen=True)
@@ -138,17 +137,11 @@ class Forecast:
 
     A table row adds its variance per case over its cases. Both that variance and how often its cases come are drawn,
     as a small table pins down neither. What missing cells add is taken to shrink in step. What regressions and a
-    learned graph add shrinks as one over the rows; or more slowly where held-out rows showed the model's own error,
-    though never so slowly that counting the matching rows would do better.
+    learned graph add shrinks as one over the rows.
     """
 
-    def __init__(self, fit: Fit, subject: Subject, settings: IntervalSettings) -> None:
-        fit.require_counts("advice on data")
-        require_unshared(fit, "Advice on an answer")
-        self._rows, results = fit.rows, subject.results(fit.schema)
-        causal = any(Request(subject.targets, side).is_causal for side in subject.sides)
-        if results > _MOST_STATES:
-            raise HowsureError(f"Advice covers up to {_MOST_STATES:,} states, not {results:,}. Ask for fewer.")
+    def __init__(self, fit: Fit, subject: Subject, results: int, settings: IntervalSettings) -> None:
+        self._rows = fit.rows
         self.table_rows, self._inflation, self._rest = (
             np.zeros(0, np.int64),
             np.ones((results, 1)),
@@ -156,14 +149,17 @@ class Forecast:
         )
         self._per_case, self._pulls = np.zeros((2, results, 0, 1))
         self._support = self._strengths = self._rates = np.zeros((0, 1))
-        if tabular := fit.main.is_tabular and all(side.is_plain for side in subject.sides):
+        tabular = all(request.is_plain and request.measure is None for request in subject.requests)
+        if (
+            tabular := tabular
+            and fit.main.is_tabular
+            and not (fit.numbers or (fit.refits(settings.fixed_graph) and fit.is_pooled))
+        ):
             self._by_table_rows(fit, subject, settings)
         plain = tabular and not any(local.borrows for local in fit.main.locals)
-        self._slowing, self._counting = 1.0, np.full((results, 1), np.inf)
         if plain and fit.em is None and fit.design is None and fit.members(settings.fixed_graph) == (fit.main,):
             return
-        groups, chances = subject.drawn(fit, settings)
-        spread = summarize(groups, settings.tails)
+        spread = summarize(drawn(fit, subject, settings), settings)
         actual = ((spread.highs.max(axis=0) - spread.lows.min(axis=0)) / (2 * settings.z)) ** 2
         forecast = self.variances(fit.rows).mean(axis=1)
         if fit.design is not None:  # what the design adds or saves shrinks in step with the rest
@@ -175,17 +171,10 @@ class Forecast:
             self._inflation[:, 0] = np.maximum(1, actual / (forecast + NO_VARIANCE))
             return
         self._rest[:, 0] = np.maximum(actual - forecast, 0)
-        if fit.widening(settings.fixed_graph, causal) > 1 and not causal:
-            shares = distributions(fit, [Request((), side) for side in subject.sides], settings, draws=False)
-            per_row = sum(own * (1 - own) / share.values[0] for own, share in zip(chances, shares, strict=True))
-            self._slowing = _MODEL_ERROR_RATE
-            self._counting[:, 0] = np.maximum(per_row, actual * fit.rows)
 
     def _by_table_rows(self, fit: Fit, subject: Subject, settings: IntervalSettings) -> None:
         tally = fit.main.tally
         layout = tally.layout
-        for side in subject.sides:
-            exact.require_possible(fit.network, side)
         question = subject.question(layout)
         used = np.flatnonzero(np.isin(layout.row_variables, question.tables))
         require_room(2 * question.results * len(used), _VARIANCE_DRAWS)
@@ -218,9 +207,7 @@ class Forecast:
     def variances(self, rows: float) -> Floats:
         """(states, worlds)"""
         own = self._inflation * np.einsum("srw,rw->sw", self._per_case, 1 / (self.cases(rows) + self._strengths + 1))
-        ratio = max(self._rows, 1) / max(rows, 1e-9) if self._rows else 1.0
-        rest = self._rest * ratio ** (self._slowing if ratio < 1 else 1)
-        return np.minimum(own + rest, np.maximum(self._counting / max(rows, 1e-9), own))
+        return own + self._rest * (max(self._rows, 1) / max(rows, 1e-9) if self._rows else 1.0)
 
     def biases(self, rows: float) -> Floats:
         """(states, worlds): how far the world's prior draws the answer from its value. Thin rows all pull one way."""
@@ -246,19 +233,27 @@ def _pulls(fit: Fit, question: exact.Question, pseudos: Floats, rows: Ints) -> F
     return np.array([layout.row_sums(gradient * excess)[rows] for gradient in gradients])
 
 
-def query_advice(
-    fit: Fit, targets: tuple[int, ...], evidence: Evidence, goal: Goal, settings: IntervalSettings
-) -> Advice:
-    return advice_on(fit, Query(targets, evidence), goal, settings)
+def mean_advice(fit: Fit, found: Mean, goal: Goal) -> Advice:
+    """The variance is taken to fall as one over the rows."""
+    if found.sd is None or not found.rows:
+        raise HowsureError("Advice on a mean needs a model that was fitted to rows. Fit one, and ask it for the mean.")
+    rows = max(1, math.ceil(goal.cases(np.array(found.sd**2 * found.rows), goal.margins(np.array(found.value)))))
+    none = np.zeros(0, np.int64)
+    return _advice(fit, goal, found.question, rows, none, np.zeros(0), none, ())
 
 
 def advice_on(fit: Fit, subject: Subject, goal: Goal, settings: IntervalSettings) -> Advice:
     from scipy.special import erfc
 
-    require_identified(fit, ((subject.targets, side) for side in subject.sides))
-    forecast = Forecast(fit, subject, settings)
-    sides = distributions(fit, [Request(subject.targets, side) for side in subject.sides], settings, draws=False)
-    margins = goal.margins(subject.values([side.values for side in sides]), chances=len(sides) == 1)[:, None]
+    fit.require_counts("advice on data")
+    require_unshared(fit, "Advice on an answer")
+    if (results := Shape.of(fit.schema, subject.requests[0]._replace(cells=False)).results) > _MOST_STATES:
+        raise HowsureError(f"Advice covers up to {_MOST_STATES:,} states, not {results:,}. Ask for fewer.")
+    values = subject.combined([side.values for side in distributions(fit, subject.requests, settings, draws=False)])
+    forecast, margins = (
+        Forecast(fit, subject, len(values), settings),
+        goal.margins(values, len(subject.requests) == 1)[:, None],
+    )
 
     def reached(rows: float) -> bool:
         variances = forecast.variances(rows) + NO_VARIANCE * margins**2
@@ -270,8 +265,8 @@ def advice_on(fit: Fit, subject: Subject, goal: Goal, settings: IntervalSettings
         return bool(risks.mean(axis=1).max() <= goal.delta)
 
     if goal.rule == "paper":
-        drawn = subject.drawn(fit, _bootstrap(fit, settings))[0]
-        rows_needed = math.ceil(goal.cases(summarize(drawn, settings.tails).sds ** 2, margins.T).max())
+        replicates = drawn(fit, subject, resampling := _bootstrap(fit, settings))
+        rows_needed = math.ceil(goal.cases(summarize(replicates, resampling).sds ** 2, margins.T).max())
     else:
         rows_needed = _fewest(reached)
     shares, rows = forecast.shares(), forecast.table_rows
@@ -290,11 +285,25 @@ def advice_on(fit: Fit, subject: Subject, goal: Goal, settings: IntervalSettings
     advice = _advice(
         fit, goal, question, rows_needed, rows[short], needed[short], rows[order[unseen[order]]], tuple(warnings)
     )
+    if not len(rows) and not advice.enough:  # no table lies behind it, so the kinds of case are its own findings
+        evidences = [request.evidence for request in subject.requests]
+        support, name = (
+            matching_rows(fit, evidences).round(1),
+            ", ".join(fit.schema.names[at] for at in subject.targets),
+        )
+        kinds = {
+            "variable": [name] * len(support),
+            "given": [as_seen(fit, own).describe(fit.schema) for own in evidences],
+        }
+        needed = np.ceil(support * rows_needed / (fit.rows or 1))
+        advice = replace(advice, _short=kinds | {"support": support.tolist(), "needed": list(map(int, needed))})
     return replace(advice, _tightened=not goal.relative and bool(margins.min() < goal.epsilon))
 
 
 def _bootstrap(fit: Fit, settings: IntervalSettings) -> IntervalSettings:
-    return replace(settings, method="bootstrap", draws=min(settings.draws, default_draws(fit, "bootstrap")))
+    return replace(
+        settings, method="bootstrap", few_worlds=False, draws=min(settings.draws, default_draws(fit, "bootstrap"))
+    )
 
 
 def _rates(fit: Fit, tally: Tally) -> Floats:
@@ -349,8 +358,8 @@ def _advice(
         delta=goal.delta,
         rule=goal.rule,
         warnings=fit.warnings + warnings,
-        _short=row_columns(fit.main.binned, short) | cases,
-        _unseen=row_columns(fit.main.binned, unseen),
+        _short=row_columns(fit.main.layout, short) | cases,
+        _unseen=row_columns(fit.main.layout, unseen),
         _library=fit.origin.library,
         clusters=fit.design.clusters if fit.design and fit.origin.cluster else None,
         relative=goal.relative,

@@ -28,8 +28,10 @@ from howsure.intervals.methods import spread
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import Spread, estimates
 from howsure.io.frames import Frame, frame_of
+from howsure.questions import account
 from howsure.questions.asking import Distribution, distributions
-from howsure.questions.solvers import Request
+from howsure.questions.overlap import WORTH_SAYING, lack_of_overlap
+from howsure.questions.requests import Request
 
 _WORTH_DRIVERS = 10**6  # products in all: finding each marginal's thin rows takes a query of its own
 
@@ -49,13 +51,18 @@ class Answer(Displayed, Mapping[Any, Estimate]):
         found: Sequence[Estimate],
         spread: Spread | None = None,
         sampling: Any = None,
-        recut: Variable | None = None,
+        request: Request | None = None,
+        shown: Sequence[Variable] = (),
+        settings: IntervalSettings | None = None,
     ) -> None:
         if general := target_cautions(fit, targets, evidence):
             found = [replace(own, warnings=own.warnings + general) for own in found]
         self._fit, self._targets, self._evidence, self._estimates = fit, targets, evidence, found
-        self._variables = [recut or fit.schema.variables[target] for target in targets]
-        self._is_recut = recut is not None
+        self._variables = list(shown) or [fit.schema.variables[target] for target in targets]
+        self._request, self._settings = (
+            request or Request(targets, evidence),
+            settings or IntervalSettings(seed=fit.seed),
+        )
         self.draws = None if spread is None or spread.draws is None else spread.draws.T
         self.sampling = sampling
 
@@ -81,15 +88,18 @@ class Answer(Displayed, Mapping[Any, Estimate]):
         """The table rows behind the uncertainty of one state (the least sure, by default), largest share first.
 
         `derivatives` tells how fast that state's probability moves with the row's parameter for each of `states`.
+        Where the model has no tables behind its answers, as with numbers or a learned graph, the lines are the findings.
         """
         result = least_sure([own.sd or 0 for own in self._estimates]) if state is None else self._position(state)
-        question = self._in_tables()
-        columns = driver_columns(self._fit, question, result)
+        if self._fit.refits(self._settings.fixed_graph):
+            columns = account.driver_columns(self._fit, self._request, result, self._settings)
+        else:
+            columns = driver_columns(self._fit, self._in_tables(), result)
         columns["target_state"] = [self._labels()[result]] * len(columns["share"])
         return frame_of(columns, self._fit.origin.library)
 
     def _in_tables(self) -> exact.Joint:
-        if self._is_recut:
+        if self._request.measure is not None:
             raise HowsureError("Drivers are rows of the tables of bins. Ask the question again without cuts.")
         return exact.joint(self._fit.network.layout, self._targets, self._evidence.in_bins(self._fit.schema))
 
@@ -134,8 +144,8 @@ def answer(fit: Fit, targets: tuple[int, ...], evidence: Evidence, settings: Int
     def ask(layout: Layout) -> exact.Joint:
         return exact.joint(layout, targets, evidence.in_bins(fit.schema))
 
-    (found,) = distributions(fit, [request := Request(targets, evidence)], settings)
-    own = spread(fit, found.values, found.groups, ask, settings, request.is_causal)
+    (found,) = distributions(fit, [Request(targets, evidence)], settings)
+    own = spread(fit, found.values, found.groups, ask, settings)
     return _answer(fit, targets, evidence, found, own, settings, ask)
 
 
@@ -146,13 +156,13 @@ def marginals(fit: Fit, evidence: Evidence, settings: IntervalSettings, draws: b
 
     # Among the others, a known number is shared between the nearest cells, one of which may lie in the next bin.
     alone = [Request((variable,), evidence) for variable, _ in evidence.numbers]
-    found, *known = distributions(fit, [request := Request(None, evidence), *alone], settings, draws=draws)
+    found, *known = distributions(fit, [Request(None, evidence), *alone], settings, draws=draws)
     for (variable, _), part in zip(evidence.numbers, known, strict=True):
         first = sum(fit.schema.sizes[:variable])
         for whole, right in zip((found.values, *found.groups), (part.values, *part.groups), strict=True):
             whole[first : first + len(right)] = right
-    every = spread(fit, found.values, found.groups, ask, settings, request.is_causal) if draws else None
-    small = fit.main.is_tabular and found.monte_carlo is None and every is not None
+    every = spread(fit, found.values, found.groups, ask, settings) if draws else None
+    small = not settings.few_worlds and fit.main.is_tabular and found.monte_carlo is None and every is not None
     small = small and ask(fit.main.layout).plan.products * len(fit.schema) <= _WORTH_DRIVERS
     answers, starts, fixed = {}, np.cumsum([0, *fit.schema.sizes]), dict((*evidence.hard, *evidence.do))
     for variable, name in enumerate(fit.schema.names):
@@ -188,8 +198,8 @@ def probability(fit: Fit, evidence: Evidence, settings: IntervalSettings) -> Est
     def ask(layout: Layout) -> exact.EvidenceProbability:
         return exact.probability(layout, evidence.in_bins(fit.schema))
 
-    found = distributions(fit, [request := Request((), evidence)], settings)[0].part(slice(1))
-    own = spread(fit, found.values, found.groups, ask, settings, request.is_causal)
+    found = distributions(fit, [Request((), evidence)], settings)[0].part(slice(1))
+    own = spread(fit, found.values, found.groups, ask, settings)
     (result,) = estimates(
         found.values,
         own,
@@ -203,27 +213,33 @@ def _answer(
     fit: Fit, targets: tuple[int, ...], evidence: Evidence, found: Distribution, own: Spread | None,
     settings: IntervalSettings, ask: Asker | None, settled: bool = False,
 ) -> Answer:  # fmt: skip
-    warnings = () if settled else question_cautions(fit, found, own, settings, ask)
+    warnings = () if settled else question_cautions(fit, found, own, settings, ask, evidence=evidence if ask else None)
     sampling, error = None, found.monte_carlo
     if error is not None:
         states = product(*(fit.schema.variables[target].states for target in targets))
         sampling, own = error.summary([", ".join(state) for state in states]), own and error.allowed_for(own)
-    return Answer(fit, targets, evidence, estimates(found.values, own, settings, warnings), own, sampling)
+    return Answer(
+        fit, targets, evidence, estimates(found.values, own, settings, warnings), own, sampling, settings=settings
+    )
 
 
 def question_cautions(
-    fit: Fit, found: Distribution, own: Spread | None, settings: IntervalSettings, ask: Asker | None,
-    result: int | None = None,
+    fit: Fit, found: Distribution, own: Spread | None, settings: IntervalSettings, ask: Asker | None = None,
+    result: int | None = None, evidence: Evidence | None = None,
 ) -> tuple[str, ...]:  # fmt: skip
-    """Thin rows are looked for behind the `result`, or else the least sure one."""
+    """Thin rows are looked for behind the `result`, or else the least sure one; or in worlds, behind the `evidence`."""
     of_sampling = () if found.monte_carlo is None else tuple(found.monte_carlo.cautions(own))
     if own is None:
         return of_sampling
     drivers = None
-    if ask is not None and found.monte_carlo is None and not without_table(fit):
+    if evidence is not None and found.unsupported > WORTH_SAYING:
+        of_sampling += (lack_of_overlap(fit.schema, evidence, found.unsupported),)
+    if fit.refits(settings.fixed_graph):
+        of_sampling += () if evidence is None else account.few_rows_cautions(fit, evidence, found.values, own.sds[0])
+    elif ask is not None and found.monte_carlo is None and not without_table(fit):
         result = least_sure(own.sds.max(axis=0)) if result is None else result
         with suppress(TooWideError):  # a regression's factors may be quick to ask where its table is not
-            drivers = find_drivers(fit, ask(fit.main.binned), result)
+            drivers = find_drivers(fit, ask(fit.main.layout), result)
     return (*cautions(fit, own, settings, drivers), *of_sampling)
 
 

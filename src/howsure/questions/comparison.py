@@ -1,11 +1,12 @@
 """One probability under two conditions, from the same draws."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from operator import add
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,49 +17,53 @@ from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
 from howsure.core.network import Layout
-from howsure.core.parallel import generator
-from howsure.core.schema import Schema, Variable
-from howsure.core.streams import Stream
+from howsure.core.schema import Schema
 from howsure.inference import exact
 from howsure.inference.sampling.problem import Sampled
 from howsure.intervals.cautions import target_cautions
-from howsure.intervals.methods import spread
+from howsure.intervals.methods import require_draws, spread
 from howsure.intervals.moments import beta_interval
 from howsure.intervals.settings import IntervalSettings
-from howsure.intervals.spread import Spread, estimates
+from howsure.intervals.spread import estimates
+from howsure.questions.account import few_rows_cautions
 from howsure.questions.answers import question_cautions
 from howsure.questions.asking import Distribution, distributions
 from howsure.questions.monte_carlo import MonteCarlo
-from howsure.questions.solvers import Request
-from howsure.questions.weak_arcs import weak_arc_error
+from howsure.questions.requests import Request
+from howsure.questions.sides import Outcome, Sides, condition, overlap_cautions
 
 FIRST, SECOND, DIFFERENCE, LOG_RATIO, LOG_ODDS_RATIO = range(5)
 _NAMES = ("first", "second", "difference", "ratio", "odds_ratio")
+_RATIO_PER_SD = 0.91  # the log risk ratio that a difference of one standard deviation amounts to
 _BOUNDS = np.array([[0, 0, -1, -np.inf, -np.inf], [1, 1, 1, np.inf, np.inf]])
 
 
 @dataclass(frozen=True)
 class Gap:
-    """The chance that the target is in one of the `states`, on the first side less that on the second."""
+    """The chance of an outcome on the first side, less that on the second."""
 
     schema: Schema
-    target: int
-    states: tuple[int, ...]
-    sides: tuple[Evidence, Evidence]
+    outcome: Outcome
+    both: Sides
 
     @property
     def targets(self) -> tuple[int]:
-        return (self.target,)
+        return (self.outcome.target,)
+
+    @property
+    def sides(self) -> tuple[Evidence, Evidence]:
+        return self.both.evidence
+
+    @cached_property
+    def requests(self) -> list[Request]:
+        return [self.outcome.request(self.schema, side, self.both.twin) for side in self.sides]
 
     @property
     def questions(self) -> tuple[str, str]:
-        variable = self.schema.variables[self.target]
-        outcome = " or ".join(variable.setting(state) for state in self.states)
-        outcome = outcome.replace(f" or {variable.name}=", " or ") if not variable.cuts else outcome
-        return self.sides[0].question(self.schema, outcome), self.sides[1].question(self.schema, outcome)
-
-    def results(self, schema: Schema) -> int:
-        return 1
+        first, second = (
+            self.outcome.question(self.schema, condition(self.schema, side, self.both.among)) for side in self.sides
+        )
+        return first, second
 
     def text(self, schema: Schema) -> str:
         return " - ".join(self.questions)
@@ -66,19 +71,27 @@ class Gap:
     def question(self, layout: Layout) -> "Contrast":
         return Contrast(self, layout, [DIFFERENCE])
 
-    def values(self, sides: Sequence[Floats]) -> Floats:
-        return (sides[0] - sides[1])[list(self.states)].sum(keepdims=True)
+    def combined(self, sides: Sequence[Floats]) -> Floats:
+        return self.outcome.read(sides[0] - sides[1])[None]
 
-    def drawn(self, fit: Fit, settings: IntervalSettings) -> tuple[list[Floats], Floats]:
-        found = _distribution(fit, self, settings)
-        return [group[[DIFFERENCE]] for group in found.groups], found.values[:DIFFERENCE, None]
+
+class EValue(NamedTuple):
+    """The risk ratio that an unmeasured common cause would need, with both the cause and the outcome, to explain away
+    the estimate (`value`), or to bring the nearer end of its interval to no effect (`limit`).
+    """
+
+    value: float
+    limit: float | None
+
+    def __float__(self) -> float:
+        return self.value
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Displayed):
     """`difference` is first minus second, `ratio` first over second, and `odds_ratio` the ratio of their odds.
 
-    `questions` spells out the two sides.
+    `questions` spells out the two sides. `unsupported` is the share of cases of a kind that never has one of them.
     """
 
     questions: tuple[str, str]
@@ -88,11 +101,32 @@ class Comparison(Displayed):
     ratio: Estimate
     sampling: Any = None
     odds_ratio: Estimate | None = None  # means have none
+    unsupported: float = 0.0
     _gap: Gap | None = field(default=None, compare=False)
+    _sides: Sides | None = field(default=None, compare=False)
+    _target: int = field(default=0, compare=False)
+    _spread: float | None = field(default=None, compare=False)  # of a number, its standard deviation
 
     @property
     def warnings(self) -> tuple[str, ...]:
         return self.difference.warnings
+
+    @property
+    def e_value(self) -> EValue:
+        """VanderWeele and Ding's (2017). A difference of means is first turned into a risk ratio, as they do."""
+        ratio = (
+            self.ratio
+            if self._spread is None
+            else self.difference.scaled(_RATIO_PER_SD / (self._spread or 1)).exponential()
+        )
+
+        def needed(risks: float) -> float:
+            risks = max(risks, 1 / risks) if risks else math.inf
+            return risks + math.sqrt(risks * (risks - 1))
+
+        if ratio.low is None or ratio.high is None:
+            return EValue(needed(ratio.value), None)
+        return EValue(needed(ratio.value), needed(min(max(ratio.low, 1), ratio.high)))
 
 
 class Contrast:
@@ -100,7 +134,7 @@ class Contrast:
 
     def __init__(self, gap: Gap, layout: Layout, kept: Sequence[int] = range(len(_NAMES))) -> None:
         self._sides = [exact.joint(layout, gap.targets, side.in_bins(gap.schema)) for side in gap.sides]
-        self._states, self._kept, self.results = list(gap.states), list(kept), len(kept)
+        self._states, self._kept, self.results = gap.outcome.results, list(kept), len(kept)
         self.tables: Sequence[int] = sorted({table for side in self._sides for table in side.tables})
 
     def run(self, values: Floats) -> Floats:
@@ -127,16 +161,6 @@ def contrasted(first: Floats, second: Floats) -> Floats:
     return results
 
 
-def checked_states(variable: Variable, state: Any) -> tuple[int, ...]:
-    """One state, or a list of them."""
-    if not isinstance(state, list | tuple | set | frozenset | range):
-        return (variable.index(state),)
-    states = tuple(sorted({variable.index(own) for own in state}))
-    if not states or len(states) == len(variable.states) > 1:
-        raise HowsureError(f"The outcome must be some of the states of {variable.name!r}, not none or all of them.")
-    return states
-
-
 def gap_of(comparison: Comparison, schema: Schema, evidence: Evidence) -> Gap:
     """What a comparison asked, to be put to a model with this schema."""
     if evidence != Evidence():
@@ -149,49 +173,53 @@ def gap_of(comparison: Comparison, schema: Schema, evidence: Evidence) -> Gap:
 
 
 def compare(fit: Fit, gap: Gap, settings: IntervalSettings) -> Comparison:
-    whole, ask = _distribution(fit, gap, settings), partial(Contrast, gap)
-    causal, error = any(Request(gap.targets, side).is_causal for side in gap.sides), whole.monte_carlo
-    found, three = spread(fit, whole.values, whole.groups, ask, settings, causal, _bound), slice(LOG_RATIO)
-    warnings = question_cautions(fit, whole.part(three), found and found.part(three), settings, ask, DIFFERENCE)
-    general = (message for side in gap.sides for message in target_cautions(fit, gap.targets, side))
+    if not (in_tables := all(request.measure is None and request.twin is None for request in gap.requests)):
+        require_draws(fit, settings)
+    sides, ask = distributions(fit, gap.requests, settings), partial(Contrast, gap)
+    whole, three = _contrasted(gap, *sides), slice(LOG_RATIO)
+    found, error = (
+        spread(fit, whole.values, whole.groups, ask, settings, _bound, (_BOUNDS[0], _BOUNDS[1])),
+        whole.monte_carlo,
+    )
+    warnings = question_cautions(
+        fit, whole.part(three), found and found.part(three), settings, ask if in_tables else None, DIFFERENCE
+    )
+    general = [message for side in gap.sides for message in target_cautions(fit, gap.targets, side)]
+    general += overlap_cautions(fit, gap.both, [side.unsupported for side in sides])
+    for place, side in enumerate(gap.sides if found is not None and settings.few_worlds else ()):
+        general += few_rows_cautions(fit, side, whole.values[place : place + 1], found.sds[:, place])  # type: ignore[union-attr]
     if found is not None and error is not None:
         found = error.allowed_for(found, *_BOUNDS)
     every = estimates(whole.values, found, settings, tuple(dict.fromkeys((*warnings, *general))))
     first, second, difference = every[three]
     sampling = error and error.summary(list(_NAMES))
     for result, undefined in ((LOG_RATIO, (0,)), (LOG_ODDS_RATIO, (0, 1))):
-        ratio = _ratio(every[result], found, result)
+        ratio = every[result].exponential()
         every[result] = replace(ratio, value=np.nan) if first.value == second.value in undefined else ratio
         if sampling is not None:
             absolute = sampling.errors[_NAMES[result]] * every[result].value
             sampling.errors[_NAMES[result]] = float(np.nan_to_num(absolute, nan=np.inf, posinf=np.inf))
-    return Comparison(gap.questions, first, second, difference, every[LOG_RATIO], sampling, every[LOG_ODDS_RATIO], gap)
+    ratio, odds_ratio, unsupported = *every[LOG_RATIO:], min(sum(side.unsupported for side in sides), 1)
+    return Comparison(
+        gap.questions,
+        first,
+        second,
+        difference,
+        ratio,
+        sampling,
+        odds_ratio,
+        unsupported,
+        gap,
+        gap.both,
+        gap.outcome.target,
+    )
 
 
-def _distribution(fit: Fit, gap: Gap, settings: IntervalSettings) -> Distribution:
-    states = list(gap.states)
-    one, other = distributions(fit, [Request(gap.targets, side) for side in gap.sides], settings)
-    values = contrasted(*(own.values[states].sum(keepdims=True) for own in (one, other)))[:, 0]
-    groups = [
-        contrasted(first[states].sum(axis=0), second[states].sum(axis=0))
-        for first, second in zip(one.groups, other.groups, strict=True)
-    ]
-    if fit.pool and groups and not settings.fixed_graph:
-        groups = _with_weak_arcs(groups, values, weak_arc_error(fit, gap.target, gap.sides), settings.seed)
-    return Distribution(values, groups, _monte_carlo(values, states, one.monte_carlo, other.monte_carlo))
-
-
-def _with_weak_arcs(groups: list[Floats], values: Floats, error: float, seed: int) -> list[Floats]:
-    """Draws whose difference is at least as unsure as `error` times the standard deviation of one case."""
-    mean, random = values[:DIFFERENCE].mean(), generator(seed, Stream.WEAK_ARCS)
-    found = []
-    for group in groups:
-        lacking = max(0, error**2 * mean * (1 - mean) - np.nanvar(group[DIFFERENCE]))
-        log_odds = random.normal(0, np.sqrt(lacking) / max(mean * (1 - mean), 1e-12), group.shape[1])
-        odds = np.exp(np.clip(log_odds, -10, 10) / 2 * [[1], [-1]])
-        moved = contrasted(*(group[:DIFFERENCE] * odds / (1 + group[:DIFFERENCE] * (odds - 1))))
-        found.append(np.vstack((group[:DIFFERENCE], moved[DIFFERENCE:])))
-    return found
+def _contrasted(gap: Gap, one: Distribution, other: Distribution) -> Distribution:
+    read = gap.outcome.read
+    values = contrasted(read(one.values)[None], read(other.values)[None])[:, 0]
+    groups = [contrasted(read(first), read(second)) for first, second in zip(one.groups, other.groups, strict=True)]
+    return Distribution(values, groups, _monte_carlo(values, gap.outcome.results, one.monte_carlo, other.monte_carlo))
 
 
 def _monte_carlo(values: Floats, states: list[int], *sides: MonteCarlo | None) -> MonteCarlo | None:
@@ -208,16 +236,6 @@ def _monte_carlo(values: Floats, states: list[int], *sides: MonteCarlo | None) -
         values, errors, sizes, np.full(len(values), max(r_hats)) if r_hats else None, sampled[0].found.samples
     )
     return MonteCarlo(sampled[0].sampler, found, np.full(len(values), max(own.noise[states].max() for own in sampled)))
-
-
-def _ratio(log_ratio: Estimate, found: Spread | None, result: int) -> Estimate:
-    with np.errstate(over="ignore", invalid="ignore"):
-        value = float(np.exp(log_ratio.value))
-        if found is None:
-            return replace(log_ratio, value=value)
-        sd = value * found.sds[:, result].max() if found.draws is None else np.exp(found.draws[result]).std(ddof=1)
-        low, high = np.exp(np.array([log_ratio.low, log_ratio.high])).tolist()
-    return replace(log_ratio, value=value, sd=float(np.inf if np.isnan(sd) else sd), low=low, high=high)
 
 
 def _bound(means: Floats, variances: Floats, tails: tuple[float, float]) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""An answer or a mean against a number, from one question about the two together."""
+"""An answer or a mean against a number."""
 
 from dataclasses import dataclass, replace
 
@@ -10,12 +10,12 @@ from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
 from howsure.intervals.cautions import target_cautions
-from howsure.intervals.measures import mean_measure
+from howsure.intervals.methods import require_draws
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import estimates, summarize
 from howsure.questions.asking import distributions
-from howsure.questions.numeric import require_draws
-from howsure.questions.solvers import Request
+from howsure.questions.numeric import mean_question
+from howsure.questions.sides import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,30 +49,31 @@ def curve(
     if by == target or {by, target} & {*evidence.observed, *evidence.intervened}:
         raise HowsureError("A curve is of one variable against another, and neither may be in the evidence too.")
     require_draws(fit, settings)
-    measure = mean_measure(variable) if state is None else None
+    shown = grid.coarsened(across.cuts or ())
+    numbers = shown.centres[int(grid.open[0]) : len(shown.centres) - grid.open[1]]
     asked = replace(evidence, forced=tuple(sorted((*evidence.forced, by)))) if intervene else evidence
-    each_alike = ((by, (1.0,) * len(across.states)),) * intervene
-    request = Request((by, target), replace(asked, soft=tuple(sorted(asked.soft + each_alike))), cells=True)
-    (found,) = distributions(fit, [request], settings)
-
-    def conditional(joint: Floats) -> Floats:
-        """(the target's cells, those of the number, any lanes)"""
-        cells = joint.reshape(len(across.cell_states), -1, *joint.shape[1:])[: len(grid.shares)].swapaxes(0, 1)
-        with np.errstate(invalid="ignore"):
-            return cells / cells.sum(axis=0)
-
-    cells, drawn = conditional(found.values), list(map(conditional, found.groups))
-    if measure is None:
-        values, *groups = (own[variable.cell_states == state].sum(axis=0) for own in (cells, *drawn))
-    else:
-        values = measure.values(cells)[0]
-        groups = [measure.drawn(own, fit.rows, settings.seed, group)[0] for group, own in enumerate(drawn)]
+    outcome = Outcome(
+        target,
+        None if state is None else (state,),
+        variable.grid.high if variable.grid and variable.grid.open[1] else None,
+    )
+    requests = [outcome.request(fit.schema, asked.with_number(by, number)) for number in numbers.tolist()]
+    found = distributions(fit, requests, settings)
+    values = np.array([outcome.read(point.values) for point in found])
+    groups = [
+        np.array(list(map(outcome.read, parts))) for parts in zip(*(point.groups for point in found), strict=True)
+    ]
+    bounds = requests[0].measure.bounds if requests[0].measure else (0, 1)
     warnings = (*fit.warnings, *target_cautions(fit, (target,), asked.with_number(by, grid.mean)))
     condition = ", ".join(
         filter(None, [f"do({across.name})" if intervene else across.name, evidence.describe(fit.schema)])
     )
     question = (
-        f"mean({variable.name} | {condition})" if state is None else f"P({variable.setting(state)} | {condition})"
+        mean_question(fit, target, condition, outcome.up_to)
+        if state is None
+        else f"P({variable.setting(state)} | {condition})"
     )
-    points = estimates(values, summarize(groups, settings.tails) if groups else None, settings)
-    return Curve(question, across.name, grid.centres, grid.tied, points, state is None, warnings)
+    points = estimates(values, summarize(groups, settings, bounds) if groups else None, settings)
+    return Curve(
+        question, across.name, numbers, shown.tied[np.isin(shown.centres, numbers)], points, state is None, warnings
+    )

@@ -19,7 +19,7 @@ from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import estimates, summarize
 from howsure.questions.answers import question_cautions
 from howsure.questions.asking import Distribution, distributions
-from howsure.questions.solvers import Request
+from howsure.questions.requests import Request
 
 MEAN = "mean"
 
@@ -80,36 +80,33 @@ def forecast(
     variable = fit.schema.variables[targets[0]]
     is_mean = variable.grid is not None
     (every,) = distributions(fit, [Request(None, evidence, is_mean)], settings)
+    bounds = mean_measure(variable).bounds if is_mean else (0, 1)
     starts = np.cumsum([0, *(fit.schema.fine if is_mean else fit.schema).sizes])
     parts = [every.part(slice(starts[target], starts[target + 1])) for target in targets]
     if is_mean:
-        parts = [_mean(fit, target, own, evidence, settings) for target, own in zip(targets, parts, strict=True)]
+        parts = [_mean(fit, target, own, evidence) for target, own in zip(targets, parts, strict=True)]
     values = np.concatenate([own.values for own in parts])
     groups = [np.vstack(own) for own in zip(*(part.groups for part in parts), strict=True)]
-    spread, size = summarize(groups, settings.tails) if groups else None, len(parts[0].values)
+    spread, size = summarize(groups, settings, bounds) if groups else None, len(parts[0].values)
     found, warnings = [], target_cautions(fit, targets[-1:], evidence)
     for step, part in enumerate(parts):
         own = spread and spread.part(slice(step * size, (step + 1) * size))
         warnings += question_cautions(fit, part, own, settings, None) if step == last else ()
         if own is not None and part.monte_carlo is not None:
-            own = part.monte_carlo.allowed_for(own, *((-np.inf, np.inf) if is_mean else (0, 1)))
+            own = part.monte_carlo.allowed_for(own, *bounds)
         found.append(estimates(values[step * size : (step + 1) * size], own, settings, ()))
     question = evidence.question(fit.schema, series)
     question, states = (MEAN + question[1:], (MEAN,)) if is_mean else (question, variable.states)
     inner = {
-        level: np.reshape(summarize(groups, replace(settings, level=level).tails).around(values)[1:], (2, -1, size))
+        level: np.reshape(summarize(groups, replace(settings, level=level), bounds).around(values)[1:], (2, -1, size))
         for level in inner_levels
         if groups and level < settings.level
     }
     return Path(question, series, states, is_mean, found, fit.steps.unit, tuple(dict.fromkeys(warnings)), inner)
 
 
-def _mean(fit: Fit, target: int, cells: Distribution, evidence: Evidence, settings: IntervalSettings) -> Distribution:
+def _mean(fit: Fit, target: int, cells: Distribution, evidence: Evidence) -> Distribution:
     known = dict(evidence.numbers).get(target)
     if isinstance(known, float):
         return Distribution(np.array([known]), [np.full((1, own.shape[1]), known) for own in cells.groups], None)
-    measure = mean_measure(fit.schema.variables[target], known)
-    values, error = measure.values(cells.values), cells.monte_carlo
-    error = error and error.of_results(values, measure.errors(cells.values, error.found.errors))
-    groups = [measure.drawn(own, fit.rows, settings.seed, group) for group, own in enumerate(cells.groups)]
-    return Distribution(values, groups, error)
+    return cells.measured(mean_measure(fit.schema.variables[target], known))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +76,7 @@ class MonteCarlo(NamedTuple):
         values, errors = self.found[:2]
         with np.errstate(invalid="ignore"):
             low, high = np.fmax(values - 2 * errors, lowest), np.fmin(values + 2 * errors, highest)
-        return Spread(spread.sds, np.fmin(spread.lows, low), np.fmax(spread.highs, high), spread.draws, spread.lost)
+        return replace(spread, lows=np.fmin(spread.lows, low), highs=np.fmax(spread.highs, high))
 
     def cautions(self, spread: Spread | None) -> Iterator[str]:
         if not self.found.errors.any():

@@ -1,37 +1,33 @@
-"""Questions about a number itself: its mean, the difference of two means, and ranges of the user's own."""
+"""Questions about a number itself: its mean, a quantile, the difference of two means, and ranges of the user's own."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
 from howsure.core.arrays import Floats
-from howsure.core.cuts import bin_labels
 from howsure.core.display import renderers
 from howsure.core.errors import HowsureError
 from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
-from howsure.core.parallel import generator
-from howsure.core.ranges import Between
+from howsure.core.labels import label
 from howsure.core.schema import Variable
-from howsure.core.streams import Stream
 from howsure.intervals.cautions import target_cautions
-from howsure.intervals.measures import Measure, mean_measure, ranges_measure
-from howsure.intervals.methods import DRAWING
+from howsure.intervals.measures import mean_measure, numbers_of, quantile_measure
+from howsure.intervals.methods import require_draws
 from howsure.intervals.settings import IntervalSettings
-from howsure.intervals.spread import Spread, estimates, summarize
-from howsure.questions.advice import Advice, Goal
+from howsure.intervals.spread import Bounds, Spread, estimates, summarize
 from howsure.questions.answers import Answer, question_cautions
 from howsure.questions.asking import Distribution, distributions
 from howsure.questions.comparison import Comparison
 from howsure.questions.monte_carlo import Sampling
-from howsure.questions.solvers import Request
-from howsure.questions.weak_arcs import weak_arc_error
-
-_SHORT = ("variable", "given", "support", "needed")  # a mean names no kinds of case
+from howsure.questions.overlap import WORTH_SAYING, lack_of_overlap
+from howsure.questions.requests import Request, cut_request, measured
+from howsure.questions.sides import Sides, condition, overlap_cautions
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,117 +47,134 @@ class MeanComparison(Comparison):
     """Of two means. The `ratio` is NaN unless both are surely above 0."""
 
 
-def mean(fit: Fit, target: int, evidence: Evidence, settings: IntervalSettings) -> Mean:
-    (found,) = _asked(fit, target, [evidence], settings, mean_measure)
-    spread = _spread(found, settings, -np.inf, np.inf)
-    warnings = (*question_cautions(fit, found, spread, settings, None), *target_cautions(fit, (target,), evidence))
+def mean(fit: Fit, target: int, evidence: Evidence, up_to: float | None, settings: IntervalSettings) -> Mean:
+    request = measured(fit.schema, target, evidence, partial(mean_measure, up_to=up_to))
+    return _amount(fit, request, evidence, mean_question(fit, target, evidence.describe(fit.schema), up_to), settings)[
+        0
+    ]
+
+
+def quantile(fit: Fit, target: int, level: float, evidence: Evidence, settings: IntervalSettings) -> Mean:
+    variable, given = fit.schema.variables[target], evidence.describe(fit.schema)
+    request = measured(fit.schema, target, evidence, lambda variable, within: quantile_measure(variable, level, within))
+    name = "median" if level == 0.5 else f"{100 * level:g}% quantile"
+    found, draws = _amount(fit, request, evidence, f"{name}({variable.name}{given and ' | '}{given})", settings)
+    if (grid := variable.grid) is None:
+        return found
+    for end, limit, sign, reach in (("low", grid.low, -1, "down to"), ("high", grid.high, 1, "as far as")):
+        reason = f"The data tells of {variable.name!r} only {reach} {label(limit)}"
+        if grid.open[sign > 0] and found.value == limit:
+            raise HowsureError(f"{reason}, and its {name} lies beyond that. Ask for the chance by then, with cuts=.")
+        if grid.open[sign > 0] and np.mean(draws == limit) > settings.tails[0]:
+            warnings = (*found.warnings, f"{reason}, and its {name} may lie beyond that.")
+            found = replace(found, warnings=warnings, **{end: sign * math.inf})  # type: ignore[arg-type]
+    return found
+
+
+def _amount(
+    fit: Fit, request: Request, evidence: Evidence, question: str, settings: IntervalSettings
+) -> tuple[Mean, Floats]:
+    (found,) = asked(fit, [request], settings)
+    assert request.measure is not None and request.targets
+    spread = _spread(found, settings, request.measure.bounds)
+    warnings = (*question_cautions(fit, found, spread, settings), *target_cautions(fit, request.targets, evidence))
+    warnings += (lack_of_overlap(fit.schema, evidence, found.unsupported),) * (found.unsupported > WORTH_SAYING)
     sampling = found.monte_carlo and found.monte_carlo.summary(["mean"])
-    (own,) = estimates(found.values, spread, settings, warnings)
-    return Mean(**asdict(own), question=_question(fit, target, evidence), rows=fit.rows, sampling=sampling)
+    (amount,) = estimates(found.values, spread, settings, warnings)
+    return Mean(**vars(amount), question=question, rows=fit.rows, sampling=sampling), np.hstack(
+        [[np.nan], *map(np.ravel, found.groups)]
+    )
 
 
-def compare_means(fit: Fit, target: int, sides: tuple[Evidence, Evidence], settings: IntervalSettings) -> Comparison:
-    one, other = _asked(fit, target, sides, settings, partial(mean_measure, squares=True))
-    means, squares = np.column_stack((one.values, other.values))
-    groups = [np.array([first[0], second[0]]) for first, second in zip(one.groups, other.groups, strict=True)]
-    moved = groups
-    if fit.pool and groups and not settings.fixed_graph:
-        error = weak_arc_error(fit, target, sides) * math.sqrt(max((squares - means**2).mean(), 0))
-        moved = [_apart(group, error, settings.seed) for group in groups]
-    has_ratio = (means > 0).all() and all(np.nanquantile(own, 0.001, axis=1).min() > 0 for own in moved)
+def compare_means(fit: Fit, target: int, sides: Sides, up_to: float | None, settings: IntervalSettings) -> Comparison:
+    measure = partial(mean_measure, up_to=up_to)
+    requests = [measured(fit.schema, target, side, measure)._replace(twin=sides.twin) for side in sides.evidence]
+    one, other = asked(fit, requests, settings)
+    means, groups = (
+        np.append(one.values, other.values),
+        list(map(np.vstack, zip(one.groups, other.groups, strict=True))),
+    )
+    has_ratio = (means > 0).all() and all(np.nanquantile(group, 0.001, axis=1).min() > 0 for group in groups)
 
     def contrasts(pair: Floats) -> Floats:
-        return np.array([pair[0] - pair[1], pair[0] / pair[1] if has_ratio else 0 * pair[0]])
+        return np.array([*pair, pair[0] - pair[1], np.log(pair[0] / pair[1]) if has_ratio else 0 * pair[0]])
 
-    drawn = [np.vstack((own, contrasts(apart))) for own, apart in zip(groups, moved, strict=True)]
-    drawn = [np.where(np.isnan(own[2]), np.nan, own) for own in drawn]
-    spread = summarize(drawn, settings.tails) if drawn else None
-    warnings = [message for side in sides for message in target_cautions(fit, (target,), side)]
-    for place, own in enumerate((one, other)):
-        warnings += question_cautions(
-            fit, own.part(slice(1)), spread and spread.part(slice(place, place + 1)), settings, None
-        )
-    *amounts, ratio = estimates(np.append(means, contrasts(means)), spread, settings, tuple(dict.fromkeys(warnings)))
-    questions = _question(fit, target, sides[0]), _question(fit, target, sides[1])
-    names = (*questions, " - ".join(questions))
-    first, second, difference = (
-        Mean(**asdict(own), question=name, rows=fit.rows) for own, name in zip(amounts, names, strict=True)
+    assert requests[0].measure is not None
+    low, high = requests[0].measure.bounds
+    bounds = np.array([low, low, low - high, -np.inf]), np.array([high, high, high - low, np.inf])
+    drawn = [np.where(np.isnan(group).any(axis=0), np.nan, contrasts(group)) for group in groups]
+    spread = summarize(drawn, settings, bounds) if drawn else None
+    warnings = [message for side in sides.evidence for message in target_cautions(fit, (target,), side)]
+    for place, side in enumerate((one, other)):
+        warnings += question_cautions(fit, side, spread and spread.part(slice(place, place + 1)), settings)
+    warnings += overlap_cautions(fit, sides, (one.unsupported, other.unsupported))
+    *amounts, log_ratio = estimates(contrasts(means), spread, settings, tuple(dict.fromkeys(warnings)))
+    first, second = (
+        mean_question(fit, target, condition(fit.schema, side, sides.among), up_to) for side in sides.evidence
     )
-    if not has_ratio:
-        ratio = replace(ratio, value=math.nan, sd=None, low=None, high=None)
-    return MeanComparison(questions, first, second, difference, ratio, sampling=_sampling(one, other))
-
-
-def mean_advice(fit: Fit, found: Mean, goal: Goal) -> Advice:
-    """The variance is taken to fall as one over the rows."""
-    if found.sd is None or not found.rows:
-        raise HowsureError("Advice on a mean needs a model that was fitted to rows. Fit one, and ask it for the mean.")
-    variance = np.array(found.sd**2 * found.rows)
-    rows = max(1, math.ceil(goal.cases(variance, goal.margins(np.array(found.value)))))
-    short: dict[str, list[object]] = {name: [] for name in _SHORT}
-    unseen = {name: short[name] for name in _SHORT[:2]}
-    return Advice(
-        rows <= fit.rows, rows, fit.rows, found.question, goal.epsilon, goal.delta, goal.rule, (), short, unseen,
-        fit.origin.library, relative=goal.relative,
+    named = zip(amounts, (first, second, f"{first} - {second}"), strict=True)
+    each = [Mean(**vars(amount), question=name, rows=fit.rows) for amount, name in named]
+    ratio = (
+        log_ratio.exponential() if has_ratio else Estimate(math.nan, level=settings.level, warnings=log_ratio.warnings)
+    )
+    unsupported = min(one.unsupported + other.unsupported, 1)
+    return MeanComparison(
+        (first, second), each[0], each[1], each[2], ratio, _sampling(one, other), unsupported=unsupported,
+        _sides=sides, _target=target, _spread=_spread_of(fit.schema.variables[target], fit, up_to),
     )  # fmt: skip
 
 
-def _apart(pairs: Floats, error: float, seed: int) -> Floats:
-    """Draws of two means, whose difference has a standard deviation of at least `error`."""
-    lacking = math.sqrt(max(0, error**2 - np.nanvar(pairs[0] - pairs[1])))
-    return pairs + generator(seed, Stream.WEAK_ARCS).normal(0, lacking, pairs.shape[1]) * np.array([[0.5], [-0.5]])
+def _spread_of(variable: Variable, fit: Fit, up_to: float | None) -> float:
+    """The number's standard deviation over all cases."""
+    request = Request((fit.schema.index(variable.name),), Evidence(), cells=True)
+    points = np.minimum(numbers_of(variable), math.inf if up_to is None else up_to)
+    if variable.grid is None:
+        shares = distributions(fit, [request], IntervalSettings(), draws=False)[0].values[: len(points)]
+    else:
+        shares = np.array(variable.grid.masses)
+    return float(np.sqrt(np.cov(points, aweights=shares, ddof=0)))
 
 
 def _sampling(one: Distribution, other: Distribution) -> Sampling | None:
     if (sampled := one.monte_carlo or other.monte_carlo) is None:
         return None
-    first, second = (float(own.monte_carlo.found.errors[0]) if own.monte_carlo else 0.0 for own in (one, other))
+    first, second = (float(side.monte_carlo.found.errors[0]) if side.monte_carlo else 0.0 for side in (one, other))
     errors = {"first": first, "second": second, "difference": math.hypot(first, second)}
     return replace(sampled.part(slice(1)).summary(["first"]), errors=errors)
 
 
-def in_ranges(fit: Fit, target: int, cuts: tuple[float, ...], evidence: Evidence, settings: IntervalSettings) -> Answer:
-    (found,) = _asked(fit, target, [evidence], settings, lambda own, within: ranges_measure(own, cuts, within))
-    variable, spread = fit.schema.variables[target], _spread(found, settings, 0, 1)
-    blank = variable.blank_state if len(found.values) > len(cuts) + 1 else None
-    shown = Variable(variable.name, (*bin_labels(cuts), *filter(None, [blank])), cuts, True, blank)
-    own = estimates(found.values, spread, settings, question_cautions(fit, found, spread, settings, None))
-    sampling = found.monte_carlo and found.monte_carlo.summary(shown.states)
-    return Answer(fit, (target,), evidence, own, spread, sampling, recut=shown)
+def in_ranges(
+    fit: Fit, targets: tuple[int, ...], cuts: tuple[float, ...], evidence: Evidence, settings: IntervalSettings
+) -> Answer:
+    request, shown = cut_request(fit.schema, targets, cuts, evidence)
+    (found,) = asked(fit, [request], settings)
+    spread = _spread(found, settings, (0, 1))
+    chances = estimates(
+        found.values, spread, settings, question_cautions(fit, found, spread, settings, evidence=request.evidence)
+    )
+    sampling = found.monte_carlo and found.monte_carlo.summary(
+        list(map(", ".join, product(*(own.states for own in shown))))
+    )
+    return Answer(fit, targets, evidence, chances, spread, sampling, request, shown, settings)
 
 
-def _asked(
-    fit: Fit, target: int, sides: Sequence[Evidence], settings: IntervalSettings,
-    measure: Callable[[Variable, Between | None], Measure],
-) -> list[Distribution]:  # fmt: skip
-    """A range of the target itself goes to the measure, which knows the number more finely than its cells do."""
-    variable, requests = fit.schema.variables[target], []
-    for evidence in sides:
-        within = dict(evidence.numbers).get(target)
-        if isinstance(within, float) or (within is not None and target in evidence.forced):
-            raise HowsureError(f"{variable.name!r} is both asked about and fixed. Leave it out of the evidence.")
-        requests.append(Request((target,), evidence.with_number(target, None), True, measure(variable, within)))
+def asked(fit: Fit, requests: Sequence[Request], settings: IntervalSettings) -> list[Distribution]:
     require_draws(fit, settings)
     found = distributions(fit, requests, settings)
-    if any(np.isnan(own.values).any() for own in found):
-        raise HowsureError(f"Under this evidence {variable.name!r} has no number. Check the evidence.")
+    if any(np.isnan(side.values).any() for side in found):
+        raise HowsureError(
+            f"Under this evidence {fit.schema.names[(requests[0].targets or (0,))[0]]!r} has no number. Check the evidence."
+        )
     return found
 
 
-def require_draws(fit: Fit, settings: IntervalSettings) -> None:
-    if fit.is_uncertain and settings.method not in DRAWING:
-        raise HowsureError(
-            f"The {settings.method} method works on the probabilities of states, not on means, cuts or curves. "
-            "Use the posterior or bootstrap method."
-        )
-
-
-def _spread(found: Distribution, settings: IntervalSettings, lowest: float, highest: float) -> Spread | None:
+def _spread(found: Distribution, settings: IntervalSettings, bounds: Bounds) -> Spread | None:
     if not found.groups:
         return None
-    spread = summarize(found.groups, settings.tails)
-    return spread if found.monte_carlo is None else found.monte_carlo.allowed_for(spread, lowest, highest)
+    spread = summarize(found.groups, settings, bounds)
+    return spread if found.monte_carlo is None else found.monte_carlo.allowed_for(spread, *bounds)
 
 
-def _question(fit: Fit, target: int, evidence: Evidence) -> str:
-    return "mean" + evidence.question(fit.schema, fit.schema.names[target]).removeprefix("P")
+def mean_question(fit: Fit, target: int, given: str, up_to: float | None) -> str:
+    horizon = "" if up_to is None else f" up to {label(up_to)}"
+    return f"mean({fit.schema.names[target]}{horizon}{given and ' | '}{given})"

@@ -60,7 +60,7 @@ def parameter_spread(fit: Fit, settings: IntervalSettings) -> Spread:
     if settings.method == "bootstrap":
         require_room(layout.cells, settings.draws)
         drawn = [fit.main.flat(batch.tables()) for batch in batches(fit, settings)]
-        return summarize([np.hstack(drawn)], settings.tails)
+        return summarize([np.hstack(drawn)], settings)
     if settings.method == "clt":
         cases = layout.per_cell(tally.support * information(fit, tally))
         sd = np.sqrt(np.divide(values * (1 - values), cases, out=np.full(layout.cells, np.nan), where=cases > 0))[None]

@@ -3,24 +3,20 @@
 import math
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import cached_property, partial
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from howsure.core.arrays import Floats
+from howsure.core.conditional import Refit
 from howsure.core.errors import warn
 from howsure.core.evidence import Evidence
-from howsure.core.fit import Member
-from howsure.core.limits import MAX_INFERENCE_BYTES
+from howsure.core.fit import Fit, Member
 from howsure.core.network import Layout
-from howsure.core.parallel import generator
+from howsure.core.streams import Stream
 from howsure.inference import exact
-from howsure.inference.factored.absorbed import Absorbed
-from howsure.inference.factored.conditionals import Factors
-from howsure.inference.factored.findings import Findings
-from howsure.inference.factored.particles import Lines, Particles
 from howsure.inference.ordering import quick_cells
 from howsure.inference.plan import TooWideError
 from howsure.inference.sampling.gibbs import Gibbs
@@ -28,39 +24,22 @@ from howsure.inference.sampling.influence import Influence
 from howsure.inference.sampling.problem import Problem, Sampled
 from howsure.inference.sampling.rejection import Rejection, is_gated
 from howsure.inference.sampling.weighting import Run, Weighting
+from howsure.inference.worlds.findings import Findings
 from howsure.intervals.draws import Batch
-from howsure.intervals.measures import Measure
 from howsure.intervals.methods import DRAWING
 from howsure.intervals.settings import DEFAULT_SAMPLES, FEWEST_SAMPLES, IntervalSettings
 from howsure.intervals.spread import require_room
+from howsure.learning.local.settled import settled
+from howsure.questions.counterfactuals import with_twin
+from howsure.questions.in_refits import Effort, Found, solved
+from howsure.questions.overlap import with_ignorance
+from howsure.questions.requests import Request, Twin
 
 _EFFECTIVE_PER_DRAW = 50  # with fewer, a weighted estimate leans towards the prior
 _MEMORIES_PER_DRAW = 4  # how many times a draw's chains outlast what they remember, before they count and after
-# What exact inference on factors may cost, in multiplications, of which a second has about 10**9: for all the values,
-# for all the draws on the numbers' cells, and for all the draws on their bins.
-_VALUE_PRODUCTS, _FINE_PRODUCTS, _DRAW_PRODUCTS = 1e9, 2e8, 2e9
 # A pooled graph is sampled where a question has more tables and cells than these, and its evidence is light enough.
 _FEW_TABLES, _QUICK_CELLS, _MOST_WEIGHED, _LEAST_EFFICIENCY = 40, 2**17, 12, 0.02
 _MOST_INFLUENCED = 64  # results
-_RUNS = 4  # of particles, whose spread is the Monte Carlo error
-_PARTICLES_IN_DRAWS, _MOST_PARTICLE_CELLS = 1024, 2**25
-
-
-class Request(NamedTuple):
-    """The joint distribution of the `targets`; with None, of each variable; with none, whether the evidence holds.
-
-    With `cells`, a number's results are its grid's cells and not its bins, or what a `measure` makes of those.
-    """
-
-    targets: tuple[int, ...] | None
-    evidence: Evidence
-    cells: bool = False
-    measure: Measure | None = None
-
-    @property
-    def is_causal(self) -> bool:
-        """Whether only graphs have a say in it."""
-        return self.cells or bool(self.evidence.do) or not self.evidence.is_plain
 
 
 class Solver(ABC):
@@ -70,15 +49,22 @@ class Solver(ABC):
     is_slow = False  # then each draw needs runs of its own, and there are fewer
     too_wide: TooWideError | None = None  # why it stands in for exact inference
 
+    unsupported = 0.0  # the share of cases that the data never shows under the intervention
+
     def __init__(
-        self, member: Member, request: Request, settings: IntervalSettings, share: float, key: tuple[int, ...]
+        self, fit: Fit, member: Any, request: Request, settings: IntervalSettings, share: float, number: int
     ) -> None:
-        self.member, self.settings, self.share, self.key = member, settings, share, key
+        self.fit, self.member, self.settings, self.share, self.number = fit, member, settings, share, number
+        self.request, self.key = request, (settings.seed, Stream.SAMPLERS, number)
         self.layout, self.targets, self.evidence = member.layout, request.targets, request.evidence
 
-    @abstractmethod
+    @cached_property
     def value(self) -> Sampled:
         """NaN where the evidence is impossible."""
+        return self._value()
+
+    @abstractmethod
+    def _value(self) -> Sampled: ...
 
     @abstractmethod
     def drawn(self, batch: Batch) -> Floats:
@@ -86,8 +72,11 @@ class Solver(ABC):
 
     def log_total(self) -> float:
         """The log probability of the evidence, which weighs this member against the others."""
-        request = Request((), self.evidence)
-        return solver_for(self.member, request, IntervalSettings(draws=1), self.share, self.key).log_total()
+        request, settings = (
+            Request((), self.evidence, twin=self.request.twin),
+            IntervalSettings(seed=self.settings.seed),
+        )
+        return solver_for(self.fit, self.member, request, settings, self.share, self.number).log_total()
 
 
 def _unsampled(values: Floats) -> Sampled:
@@ -114,14 +103,20 @@ class _Tables(Solver):
     def _run(self, values: Floats) -> Floats:
         return _holds(self.question.log_total(values)) if self.targets == () else self.question.run(values)
 
-    def value(self) -> Sampled:
+    def _value(self) -> Sampled:
         values = self.member.values(self.question.tables)
         # A joint leaves out the tables that can't move its answer, though they can rule the evidence out.
         ruled_out = self.targets and self.evidence.observed and self.member.has_zeros and self.log_total() == -np.inf
         return _unsampled(self._run(values)[:, 0] * (np.nan if ruled_out else 1))
 
     def drawn(self, batch: Batch) -> Floats:
-        return self._run(batch.values(self.question.tables))[None]
+        found = self._run(batch.values(self.question.tables))
+        if not _may_lack_overlap(self.fit, self.request):
+            return found[None]
+        worlds = WorldSolver(self.fit, _settled_lanes(batch, self.request), self.request, self.settings, 1, 0)
+        found = worlds.with_ignorance(found, batch.numbers)
+        self.unsupported = worlds.unsupported
+        return found[None]
 
     def log_total(self) -> float:
         if self.targets != ():
@@ -154,7 +149,7 @@ class _TableSampler(Solver):
         samples = max(round(self._all_samples * self.share), FEWEST_SAMPLES)
         return self._sampling.estimate(self.member.network.values, samples, (*self._own_key, 0))
 
-    def value(self) -> Sampled:
+    def _value(self) -> Sampled:
         # A state that no sample met may still have about this probability.
         unmet = 1 / (self._found.samples if self.sampler == "gibbs" else self._found.effective_sizes)
         return self._found._replace(errors=np.hypot(self._found.errors, unmet) * self._sampling.problem.open_results)
@@ -188,7 +183,7 @@ class _Gates(Solver):
     def _found(self) -> tuple[Sampled, int]:
         return self._sampling.estimate(self.settings.samples, (*self._own_key, 0))
 
-    def value(self) -> Sampled:
+    def _value(self) -> Sampled:
         return self._found[0]
 
     def drawn(self, batch: Batch) -> Floats:
@@ -197,7 +192,9 @@ class _Gates(Solver):
         return self._sampling.estimate_twice(values, samples, (*self._own_key, 1 + batch.group, batch.numbers.start))
 
     def log_total(self) -> float:
-        return _Factors(self.member, Request((), self.evidence), self.settings, self.share, self.key).log_total()
+        return _SettledTables(
+            self.fit, self.member, Request((), self.evidence), self.settings, self.share, self.number
+        ).log_total()
 
 
 class _WideMember(_TableSampler):
@@ -206,9 +203,9 @@ class _WideMember(_TableSampler):
     sampler = "likelihood-weighting"
 
     def __init__(
-        self, member: Member, request: Request, settings: IntervalSettings, share: float, key: tuple[int, ...]
+        self, fit: Fit, member: Member, request: Request, settings: IntervalSettings, share: float, number: int
     ) -> None:
-        super().__init__(member, request, settings, share, key)
+        super().__init__(fit, member, request, settings, share, number)
         self._sampling = self._weighting = Weighting(Problem(self.layout, self.evidence, self.targets))
         self._problem = self._weighting.problem
         self._values = member.values(self._problem.tables)
@@ -248,101 +245,107 @@ class _WideMember(_TableSampler):
         return self._influence.under(batch.values(self._influence.tables))[None]
 
 
-class _Factors(Solver):
-    """Exact inference on factors where that is quick, for the value and for the draws; and else particles."""
-
-    def __init__(
-        self, member: Member, request: Request, settings: IntervalSettings, share: float, key: tuple[int, ...]
-    ) -> None:
-        super().__init__(member, request, settings, share, key)
-        self._findings = Findings.of(self.layout.schema, self.evidence, self.targets or ())
-        self._whole, self._wants_cells = not self.targets, request.cells
-        self._exact = Absorbed(self.layout, self._findings, self.targets, self._whole)
-        affordable = {"auto": _VALUE_PRODUCTS * share, "exact": math.inf}.get(settings.inference, 0)
-        if not self._exact.costs_at_most(affordable):
-            if settings.inference == "exact":
-                raise TooWideError(MAX_INFERENCE_BYTES, at_least=True)
-            self.sampler = "likelihood-weighting"
-
-    def _particles(self, runs: int, budget: int, stream: int) -> Particles:
-        count, findings = len(self.layout.sizes), self._findings
-        places, active = np.full((count, runs), np.nan), np.zeros((count, runs), bool)
-        places[list(findings.places)] = np.array(list(findings.places.values()))[:, None]
-        active[findings.needed(self.layout, range(count) if self.targets is None else self.targets, self._whole)] = True
-        budget = min(budget, max(_MOST_PARTICLE_CELLS // (runs * max(1, int(active[:, 0].sum()))), FEWEST_SAMPLES))
-        lines, random = Lines(places, active, findings.weights, findings.forced), generator(*self.key, stream)
-        return Particles(self.layout, self.member.factors, lines, self.targets or (), budget, random)
-
-    def _results(self, particles: Particles, logs: Floats | None = None) -> tuple[Floats, Floats]:
-        """(results, runs, lanes), and the log totals."""
-        weights, totals = particles.totals(logs)
-        if self.targets is None:
-            return np.vstack([particles.shares((own,), weights) for own in range(len(self.layout.sizes))]), totals
-        return particles.shares(self.targets, weights) if self.targets else _holds(totals), totals
-
-    def _exactly(self, absorbed: Absorbed, factors: Factors, lanes: int) -> Floats:
-        shares, totals = absorbed.run(factors, lanes)
-        return _holds(totals) if self.targets == () else shares
+class WorldSolver(Solver):
+    """For worlds whose values are settled. The value is their mean."""
 
     @cached_property
-    def _found(self) -> tuple[Sampled, float]:
-        if self.sampler is None:
-            shares, totals = self._exact.run(self.member.factors, 1)
-            return _unsampled((_holds(totals) if self.targets == () else shares)[:, 0]), float(totals[0])
-        samples = (
-            (self.settings.samples or DEFAULT_SAMPLES[self.sampler]) * self.share * (1 if self.targets != () else 0.1)
+    def _asked(self) -> tuple[Refit, Evidence]:
+        twin = self.request.twin
+        return (self.member, self.evidence) if twin is None else with_twin(self.member, self.evidence, twin)
+
+    def _solved(self, refit: Refit, evidence: Evidence, targets: Sequence[int] | None, whole: bool = False) -> Found:
+        settings, lanes = self.settings, refit.lanes
+        each = settings.samples and settings.samples * self.share / lanes
+        rows = self.fit.rows if lanes > 1 else math.inf
+        effort = Effort.of(rows, settings.seed, self.number * lanes, settings.inference, each)
+        return solved(refit, Findings.of(refit.layout.schema, evidence, targets or ()), targets, effort, whole)
+
+    @cached_property
+    def _found(self) -> Found:
+        found = self._solved(*self._asked, self.targets, self.targets == ())
+        self.sampler = None if found.errors is None else "likelihood-weighting"
+        if self.targets != ():
+            return found
+        shares = _holds(found.log_totals)
+        return found._replace(
+            shares=shares, errors=self.sampler and shares[[0, 0]] / math.sqrt(found.effective_size / len(shares[0]) + 1)
+        )  # type: ignore[arg-type]
+
+    def _value(self) -> Sampled:
+        found = self._found
+        possible = ~np.isnan(found.shares[0, :, 0])
+        values = found.shares[:, possible, 0].mean(axis=1) if possible.any() else found.shares[:, 0, 0]
+        if found.errors is None:
+            return _unsampled(values)
+        errors = np.linalg.norm(found.errors[..., 0], axis=1) / len(possible)
+        return Sampled(values, errors, np.full(len(values), found.effective_size), None, found.samples)
+
+    def in_each_world(self) -> Floats:
+        lanes = self.member.lanes
+        return self.with_ignorance(self._found.shares[..., 0], range(self.number * lanes, (self.number + 1) * lanes))
+
+    def with_ignorance(self, found: Floats, worlds: range) -> Floats:
+        if not _may_lack_overlap(self.fit, self.request):
+            return found
+
+        def ask(refit: Refit, evidence: Evidence, targets: Sequence[int] | None) -> Floats:
+            return self._solved(refit, evidence, targets).shares[..., 0]
+
+        observed, (refit, evidence) = (self.request.twin or Twin()).among, self._asked
+        found, self.unsupported = with_ignorance(
+            refit, evidence, self.targets, found, ask, self.fit.rows, worlds, observed
         )
-        runs, totals = (own[..., 0] for own in self._results(self._particles(_RUNS, math.ceil(samples / _RUNS), 0)))
-        total = float(np.logaddexp.reduce(totals)) - math.log(_RUNS)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            values = runs.mean(axis=1) if self.targets == () else np.nan_to_num(runs) @ np.exp(totals - total) / _RUNS
-            errors = np.nan_to_num(runs).std(axis=1, ddof=1) / math.sqrt(_RUNS)
-            sizes = np.fmin(np.where(errors > 1e-9, values * (1 - values) / errors**2, np.inf), samples)
-        return Sampled(values, errors, sizes, None, round(samples)), total
-
-    def value(self) -> Sampled:
-        found = self._found[0]
-        ruled_out = self.targets and self.member.has_zeros and self.log_total() == -np.inf
-        return found._replace(values=found.values * np.nan) if ruled_out else found
-
-    def log_total(self) -> float:
-        return self._found[1] if self.targets == () else super().log_total()
-
-    @cached_property
-    def _in_lanes(self) -> Callable[[Factors, int], Floats]:
-        """Results in lanes: exactly; or if that is too dear, with unknown numbers in their bins; or by particles."""
-        inference, draws = self.settings.inference, self.settings.draws
-        if inference == "exact" or (self.sampler is None and self._exact.costs_at_most(_FINE_PRODUCTS / draws)):
-            return partial(self._exactly, self._exact)
-        kept = self.targets or () if self._wants_cells else ()
-        numbers = [
-            own for own, variable in enumerate(self.layout.schema) if variable.grid is not None and own not in kept
-        ]
-        binned = Absorbed(self.layout, self._findings, self.targets, self._whole, numbers)
-        if inference == "auto" and binned.costs_at_most(_DRAW_PRODUCTS / draws):
-            roughly = partial(self._exactly, binned)
-        else:
-            particles = self._particles(1, _PARTICLES_IN_DRAWS * (2 if self.share > 0.5 else 1), 1)
-
-            def roughly(factors: Factors, lanes: int) -> Floats:  # type: ignore[misc]
-                return self._results(particles, particles.reweighed(factors, lanes))[0][:, 0]
-
-        # Either way every lane is off alike, and the value says by how much.
-        base = roughly(self.member.factors, 1)
-        correction = np.divide(self._found[0].values[:, None], base, out=np.ones(base.shape), where=base > 0)
-        return lambda factors, lanes: roughly(factors, lanes) * correction
+        return found
 
     def drawn(self, batch: Batch) -> Floats:
-        return self._in_lanes(batch.factors, batch.lanes)[None]
+        raise NotImplementedError
+
+    def log_total(self) -> float:
+        return float(self._found.log_totals.mean()) if self.targets == () else super().log_total()
+
+
+class _SettledTables(Solver):
+    """For tables, under a request that the engine can't take in as it stands."""
+
+    def _solver(self, refit: Refit) -> WorldSolver:
+        return WorldSolver(self.fit, refit, self.request, self.settings, self.share, self.number)
+
+    def _value(self) -> Sampled:
+        found = (solver := self._solver(settled(self.member))).value
+        self.sampler = solver.sampler
+        return found
+
+    def drawn(self, batch: Batch) -> Floats:
+        solver = self._solver(_settled_lanes(batch, self.request))
+        found = solver.with_ignorance(solver._found.shares[..., 0], batch.numbers)
+        self.unsupported = solver.unsupported
+        return found[None]
+
+    def log_total(self) -> float:
+        return self._solver(settled(self.member)).log_total()
+
+
+def _settled_lanes(batch: Batch, request: Request) -> Refit:
+    """Only the tables above what is asked or known are drawn."""
+    layout, evidence = batch.layout, request.evidence.amended((request.twin or Twin()).among)
+    asked = range(len(layout.sizes)) if request.targets is None else request.targets
+    return batch.settled(exact.ancestral_tables(layout, [*asked, *evidence.observed, *evidence.intervened], Evidence()))
+
+
+def _may_lack_overlap(fit: Fit, request: Request) -> bool:
+    """An expert's tables are stated, and a named prior's say what they do of rows without cases."""
+    return bool(request.evidence.do and request.targets != () and fit.rows and fit.prior.name == "default")
 
 
 def solver_for(
-    member: Member, request: Request, settings: IntervalSettings, share: float, key: tuple[int, ...]
+    fit: Fit, member: Member | Refit, request: Request, settings: IntervalSettings, share: float, number: int
 ) -> Solver:
     """The one place that picks exact or sampled inference."""
-    arguments, inference = (member, request, settings, share, key), settings.inference
-    if not member.is_tabular or not request.evidence.is_plain:
-        return _Factors(*arguments)
+    if isinstance(member, Refit):
+        return WorldSolver(fit, member, request, settings, share, number)
+    arguments, inference = (fit, member, request, settings, share, number), settings.inference
+    if not request.is_plain:
+        return _SettledTables(*arguments)
     is_pooled = share < 1 and inference == "auto" and settings.method in DRAWING and request.targets != ()
     if is_pooled and _WideMember.suits(member.layout, request) and (wide := _WideMember(*arguments)).is_efficient:
         return wide
@@ -361,7 +364,7 @@ def solver_for(
         gates.too_wide = too_wide if request.targets != () else None
         return gates
     if request.targets == ():
-        return _Factors(*arguments)
+        return _SettledTables(*arguments)
     if inference == "gibbs" and member.has_zeros and is_gated(member.network):
         warn("Gibbs chains can stick on gates without any sign of it. Leave inference out for an answer to trust.")
     sampler = _TableSampler(*arguments)

@@ -1,6 +1,5 @@
 """What advice on data can be about."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -12,43 +11,36 @@ from howsure.core.schema import Schema
 from howsure.inference import exact
 from howsure.intervals.settings import IntervalSettings
 from howsure.questions.asking import distributions
-from howsure.questions.solvers import Request
+from howsure.questions.requests import Request
 
 
 class Subject(Protocol):
-    """Numbers that come from the distribution of the `targets` under each of the `sides`."""
+    """Numbers that come from the results of some `requests`, one for each side."""
 
     @property
     def targets(self) -> tuple[int, ...]: ...
 
     @property
-    def sides(self) -> Sequence[Evidence]: ...
-
-    def results(self, schema: Schema) -> int: ...
+    def requests(self) -> Sequence[Request]: ...
 
     def text(self, schema: Schema) -> str: ...
 
     def question(self, layout: Layout) -> exact.Question: ...
 
-    def values(self, sides: Sequence[Floats]) -> Floats:
-        """The results, from the targets' distribution on each side."""
-
-    def drawn(self, fit: Fit, settings: IntervalSettings) -> tuple[list[Floats], Floats]:
-        """Each prior's draws, and the probabilities behind the results as (sides, results)."""
+    def combined(self, sides: Sequence[Floats]) -> Floats:
+        """Its numbers, from each request's results. Any further axis is kept."""
 
 
 class Query(NamedTuple):
-    """The probability of each state of the targets."""
+    """The probability of each state of the targets, or of each range that the request's measure has."""
 
     targets: tuple[int, ...]
     evidence: Evidence
+    request: Request | None = None
 
     @property
-    def sides(self) -> tuple[Evidence]:
-        return (self.evidence,)
-
-    def results(self, schema: Schema) -> int:
-        return math.prod(schema.sizes[target] for target in self.targets)
+    def requests(self) -> list[Request]:
+        return [self.request or Request(self.targets, self.evidence)]
 
     def text(self, schema: Schema) -> str:
         return self.evidence.question(schema, ", ".join(schema.names[target] for target in self.targets))
@@ -56,9 +48,11 @@ class Query(NamedTuple):
     def question(self, layout: Layout) -> exact.Question:
         return exact.joint(layout, self.targets, self.evidence)
 
-    def values(self, sides: Sequence[Floats]) -> Floats:
+    def combined(self, sides: Sequence[Floats]) -> Floats:
         return sides[0]
 
-    def drawn(self, fit: Fit, settings: IntervalSettings) -> tuple[list[Floats], Floats]:
-        (found,) = distributions(fit, [Request(self.targets, self.evidence)], settings)
-        return found.groups, found.values[None]
+
+def drawn(fit: Fit, subject: Subject, settings: IntervalSettings) -> list[Floats]:
+    """For each prior, (the subject's numbers, draws)."""
+    sides = distributions(fit, subject.requests, settings)
+    return [subject.combined(groups) for groups in zip(*(side.groups for side in sides), strict=True)]

@@ -102,7 +102,7 @@ def confidence_of(fitted: FitAndRows, arcs: ArcConfidence | None = None) -> Conf
         return measured(graph, settings, _bootstraps[fit])
     if settings is None or not fit.pool:
         return unmeasured(graph, settings)
-    members = fit.members(causal=True)
+    members = fit.members()
     graphs, weights = [own.layout.graph for own in members], [own.weight for own in members]
     source = (
         f"An arc’s percentage is how often it turns up in the {counted(len(graphs), 'plausible graph')} that the "

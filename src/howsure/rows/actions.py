@@ -1,10 +1,13 @@
 """The action to take for each of a user's rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from howsure.core.arrays import Floats
 from howsure.core.errors import HowsureError
+from howsure.core.evidence import Evidence
 from howsure.core.schema import Schema
 from howsure.intervals.settings import IntervalSettings
 from howsure.questions.decisions.payoffs import Actions, Payoffs
@@ -12,8 +15,8 @@ from howsure.rows.lines import Lines
 from howsure.rows.predictor import Predictor
 
 
-def checked_actions(schema: Schema, target: int, payoffs: Payoffs) -> Actions:
-    actions = Actions.checked(schema, target, payoffs)
+def checked_actions(schema: Schema, target: int, payoffs: Payoffs, cuts: Sequence[float] | None) -> Actions:
+    actions = Actions.checked(schema, target, payoffs, cuts)
     for name, setting in zip(actions.names, actions.interventions, strict=True):
         if setting.intervened:
             raise HowsureError(
@@ -39,10 +42,10 @@ def action_columns(
 def _chances(
     actions: Actions, predictor: Predictor, lines: Lines, target: int, values: Floats, settings: IntervalSettings
 ) -> Floats:
-    chances = np.full(lines.size, np.nan)
+    chances, measure = np.full(lines.size, np.nan), actions.request(predictor.fit.schema, target, Evidence()).measure
 
-    def of_block(own: Lines, values: Floats, causal: bool) -> Floats:
-        if not (groups := predictor.draws(own, target, values, settings, causal)):
+    def of_block(own: Lines, values: Floats) -> Floats:
+        if not (groups := predictor.draws(own, target, settings, measure)):
             return np.full(own.size, np.nan)
         each = actions.chances_of_best(np.tensordot(actions.payoffs, np.concatenate(groups, axis=2), 1))
         return each[actions.best(actions.payoffs @ values), np.arange(own.size)]

@@ -10,6 +10,7 @@ from howsure.core.fit import Fit
 from howsure.core.parallel import generator
 from howsure.core.streams import Stream
 from howsure.fitting.expert import links
+from howsure.intervals.measures import mean_measure
 from howsure.intervals.methods import batches
 from howsure.intervals.settings import IntervalSettings
 from howsure.rows.lines import Lines
@@ -22,10 +23,12 @@ _FEWEST_LANES = 200  # to choose among, so that even one draw may come from any 
 def most_probable(fit: Fit, lines: Lines, summed_out: Sequence[int] = ()) -> Codes:
     """The jointly most probable states: exactly for one graph of tables, and else as far as changing one can tell."""
     predictor, blank = Predictor(fit), lines.codes == MISSING
-    filled = lines._replace(codes=predictor.rows(fit.main).most_probable(lines).copy())
+    filled = lines._replace(
+        codes=(predictor.rows(fit.main).most_probable(lines) if fit.main.is_tabular else lines.codes).copy()
+    )
     if predictor.members == (fit.main,) and not links(fit) and (filled.codes != MISSING).all():
         return filled.codes
-    blank[list(summed_out)] = False
+    filled.codes[list(summed_out)], blank[list(summed_out)] = lines.codes[list(summed_out)], False
     unsettled = blank.any(axis=0)
     for _ in range(_MOST_SWEEPS):
         before = filled.codes.copy()
@@ -40,15 +43,19 @@ def most_probable(fit: Fit, lines: Lines, summed_out: Sequence[int] = ()) -> Cod
 def mean_numbers(fit: Fit, lines: Lines, variable: int) -> Floats:
     """In each line where a number is blank, its mean given the other cells. NaN in the rest."""
     means, blank = np.full(lines.size, np.nan), np.flatnonzero(lines.codes[variable] == MISSING)
-    means[blank] = Predictor(fit).means(lines.take(blank), variable)[0]
+    means[blank] = Predictor(fit).values(lines.take(blank), variable, mean_measure(fit.schema.variables[variable]))[0]
     return means
 
 
 def drawn(fit: Fit, lines: Lines, draws: int, seed: int) -> Iterator[Codes]:
-    """Lines of cells. Each draw has its own plausible graph and tables, or they would agree too well."""
+    """Lines with numbers as points. Each draw has its own plausible graph and tables, or they would agree too well."""
     predictor, random = Predictor(fit), generator(seed, Stream.IMPUTATION)
     settings = IntervalSettings(draws=max(draws, _FEWEST_LANES), seed=seed)
-    lanes = [(batch, lane) for batch in batches(fit, settings, fit.schema.has_grids) for lane in range(batch.lanes)]
+    if worlds := [(refit, lane) for refit in fit.worlds for lane in range(refit.lanes)]:
+        for index in np.resize(random.permutation(len(worlds)), draws):
+            yield predictor.rows(worlds[index][0]).drawn(lines, worlds[index][1], random)
+        return
+    lanes = [(batch, lane) for batch in batches(fit, settings) for lane in range(batch.lanes)]
     for index in random.permutation(len(lanes))[:draws] if lanes else range(draws):
         batch, lane = lanes[index] if lanes else (None, 0)
         yield predictor.rows(fit.main if batch is None else batch.member).drawn(lines, batch, lane, random)

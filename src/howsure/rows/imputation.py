@@ -11,10 +11,9 @@ from howsure.core.dataset import MISSING
 from howsure.core.errors import TooLargeError, listing, warn
 from howsure.core.fit import Fit
 from howsure.core.limits import MAX_RESULT_CELLS
-from howsure.core.parallel import generator, workers
+from howsure.core.parallel import workers
 from howsure.core.progress import track
 from howsure.core.schema import Variable
-from howsure.core.streams import Stream
 from howsure.io.frames import Frame
 from howsure.io.tables import encode_rows, library_of, to_library
 from howsure.io.tables.forking import stacked
@@ -53,16 +52,25 @@ def impute(
         if codes[position].min() == MISSING and ({variable.name, name} & {*chosen} or column_of(table, name) is None)
     ]
     grids = {position: own.grid for position, own in holed if own.grid and not _names_bins(lines, position)}
-    results, impossible, random = [], np.zeros(codes.shape[1], bool), generator(seed, Stream.NUMBERS)
+    if follow_up := [
+        variable.name
+        for position, variable in holed
+        if variable.grid
+        and any(variable.grid.open)
+        and np.isnan(lines.numbers[1, position, codes[position] == MISSING]).any()
+    ]:  # type: ignore[index]
+        warn(
+            f"Blanks in {listing(follow_up)} stay blank, as the data can't tell how far beyond its limit they may lie."
+        )
+    holed = [(position, variable) for position, variable in holed if not (variable.grid and any(variable.grid.open))]
+    results, impossible = [], np.zeros(codes.shape[1], bool)
 
     def with_blanks_filled(result: Frame, position: int, variable: Variable, own: Codes) -> Frame:
-        blank = codes[position] == MISSING
+        blank = (codes[position] == MISSING) & (lines.numbers is None or np.isnan(lines.numbers[1, position]))
         if (grid := grids.get(position)) is None:
             own = own if draws is None else np.append(variable.cell_states, MISSING)[own].astype(np.int16)
             return filled(result, variable, own, blank) if (blank := blank & (own != MISSING)).any() else result
-        numbers = (
-            grid.rounded(completions.mean_numbers(fit, lines, position)) if draws is None else grid.drawn(own, random)
-        )
+        numbers = grid.rounded(completions.mean_numbers(fit, lines, position)) if draws is None else grid.numbers(own)
         if not (blank := blank & ~np.isnan(numbers) & ~impossible).any():
             return result
         return filled_with_numbers(result, variable.name, numbers, blank, chunks[0].origin.decimal)
@@ -89,4 +97,4 @@ def impute(
 def _names_bins(lines: Lines, variable: int) -> bool:
     """Whether a column has the names of bins, as `sample` writes them, and no number."""
     assert lines.numbers is not None
-    return bool(np.isnan(lines.numbers[variable]).all() and lines.codes[variable].max() > MISSING)
+    return bool(np.isnan(lines.numbers[0, variable]).all() and lines.codes[variable].max() > MISSING)

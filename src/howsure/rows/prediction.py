@@ -1,7 +1,7 @@
 """A prediction, or a log-likelihood, for each of a user's rows."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from howsure.core.arrays import Flags, Floats
+from howsure.core.cuts import checked_cuts
 from howsure.core.dataset import Dataset
 from howsure.core.errors import HowsureError, listing, unknown_name, warn
 from howsure.core.evidence import Evidence
@@ -18,9 +19,9 @@ from howsure.core.parallel import workers
 from howsure.core.progress import track
 from howsure.core.schema import Schema
 from howsure.fitting.build import FitAndRows
-from howsure.intervals.beyond import outside_the_data
-from howsure.intervals.cautions import cautions, graph_cautions
+from howsure.intervals.cautions import cautions, graph_cautions, outside_the_data
 from howsure.intervals.keywords import IntervalOptions, asking
+from howsure.intervals.measures import Measure, mean_measure
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import Spread
 from howsure.io.frames import Frame
@@ -29,6 +30,7 @@ from howsure.io.tables.forking import stacked
 from howsure.io.tables.output.filling import column_of, is_frame, own_names, with_column
 from howsure.learning.missing.hidden import with_blanks
 from howsure.questions.decisions.payoffs import Actions, Payoffs
+from howsure.questions.requests import cut_request
 from howsure.rows.actions import action_columns, checked_actions
 from howsure.rows.lines import Lines
 from howsure.rows.predictor import Predictor
@@ -66,23 +68,28 @@ class Impossible:
 
 def predict(
     fitted: FitAndRows, rows: Any, target: str, *, intervals: bool = True, unseen: str = "error",
-    output: PathLike | None = None, payoffs: Payoffs | None = None, **options: Any,
+    output: PathLike | None = None, payoffs: Payoffs | None = None, cuts: Sequence[float] | None = None, **options: Any,
 ) -> Frame:  # fmt: skip
     """The rows with the target's most probable state and each state's probability; with `output`, None."""
     for name in options.keys() - PredictOptions.__annotations__.keys():
         raise unknown_name(
-            "known option", name, ["intervals", "unseen", "output", "payoffs", *PredictOptions.__annotations__]
+            "known option", name, ["intervals", "unseen", "output", "payoffs", "cuts", *PredictOptions.__annotations__]
         )
     reading = cast(ReadOptions, {name: own for name, own in options.items() if name in ReadOptions.__annotations__})
     asked = {name: own for name, own in options.items() if name not in reading and own is not None}
     fit = fitted.fit
     position = fit.schema.index(target)
-    actions = None if payoffs is None else checked_actions(fit.schema, position, payoffs)
+    actions = None if payoffs is None else checked_actions(fit.schema, position, payoffs, cuts)
+    cuts = cuts if actions is None else actions.cuts
     if output is not None and output != "-":
         check_output(output, rows, asked.get("data"))
     with asking(fitted, asked) as settings:
-        settings = settings if settings.draws_chosen else replace(settings, draws=min(settings.draws, DEFAULT_DRAWS))
-        chunks = _predicted(fit, rows, position, settings, intervals, unseen, reading, actions)
+        settings = (
+            settings
+            if settings.draws_chosen or settings.few_worlds
+            else replace(settings, draws=min(settings.draws, DEFAULT_DRAWS))
+        )
+        chunks = _predicted(fit, rows, position, settings, intervals, unseen, reading, actions, cuts)
         name = fit.schema.names[position]
         if output is not None:
             write_table(output, (_joined(frame, new, name) for frame, new in chunks))
@@ -110,27 +117,44 @@ def evidence_chunks(
 
 def _predicted(
     fit: Fit, rows: Any, target: int, settings: IntervalSettings, intervals: bool, unseen: str, reading: ReadOptions,
-    actions: Actions | None,
+    actions: Actions | None, cuts: Sequence[float] | None,
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:  # fmt: skip
-    variable, predictor, impossible = fit.schema.variables[target], Predictor(fit, settings.fixed_graph), Impossible()
+    variable, predictor, impossible = (
+        fit.schema.variables[target],
+        Predictor(fit, settings.fixed_graph, settings.seed),
+        Impossible(),
+    )
+    mean = mean_measure(variable) if variable.grid is not None and not any(variable.grid.open) else None
+    ranges: Measure | None = None
+    if cuts is not None:
+        request, (variable,) = cut_request(fit.schema, (target,), checked_cuts(cuts), Evidence())
+        ranges = request.measure
     states = pl.Series(f"predicted {variable.name}", [*variable.states, None], dtype=pl.String)
     outside = Counter[int]()
     for frame, lines in track(evidence_chunks(fit, rows, target, unseen, reading), "Predicting, chunk"):
-        numbers = {"": (values := predictor.values(lines, target))}
-        if intervals:
-            numbers[" low"], numbers[" high"] = predictor.ends(lines, target, values, settings)
+        numbers = _estimates(predictor, lines, target, settings if intervals else None, ranges)
+        values = numbers[""]
         impossible.add(lost := np.isnan(values[0]))
         columns = [
             pl.Series(f"P({variable.name}={state}){suffix}", own[code], nan_to_null=True)
             for code, state in enumerate(variable.states)
             for suffix, own in numbers.items()
         ]
-        if variable.grid is not None:
-            means = zip(numbers, predictor.means(lines, target, settings if intervals else None), strict=True)
-            columns += [pl.Series(f"mean {variable.name}{suffix}", own, nan_to_null=True) for suffix, own in means]
+        if mean is not None:
+            means = _estimates(predictor, lines, target, settings if intervals else None, mean).items()
+            columns += [
+                pl.Series(f"mean {variable.name}{suffix}", found[0], nan_to_null=True) for suffix, found in means
+            ]
         outside.update(lines.outside(fit.schema))
         if actions is not None:
-            columns += action_columns(actions, predictor, lines, target, values, settings if intervals else None)
+            columns += action_columns(
+                actions,
+                predictor,
+                lines,
+                target,
+                values,
+                settings if intervals else None,
+            )
         new = pl.DataFrame([states.gather(np.where(lost, len(values), values.argmax(axis=0))), *columns])
         if taken := [name for name in frame.columns if name.strip() in new.columns]:
             raise HowsureError(
@@ -147,6 +171,15 @@ def _predicted(
     if intervals and fit.is_uncertain:
         for message in cautions(fit, Spread(np.ones((1, 1)), np.zeros((1, 1)), np.ones((1, 1))), settings):
             warn(message)
+
+
+def _estimates(
+    predictor: Predictor, lines: Lines, target: int, settings: IntervalSettings | None, measure: Measure | None
+) -> dict[str, Floats]:
+    """By the ending of their columns' names."""
+    values = predictor.values(lines, target, measure)
+    ends = () if settings is None else predictor.ends(lines, target, values, settings, measure)
+    return dict(zip(("", " low", " high"), (values, *ends), strict=False))
 
 
 def _joined(rows: Frame, new: pl.DataFrame, target: str) -> Frame:

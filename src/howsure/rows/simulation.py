@@ -7,7 +7,8 @@ import polars as pl
 
 from howsure.core import checks
 from howsure.core.arrays import Codes, Floats
-from howsure.core.dataset import Dataset
+from howsure.core.conditional import Refit
+from howsure.core.dataset import MISSING, Dataset
 from howsure.core.errors import TooLargeError, warn
 from howsure.core.evidence import Evidence, Given
 from howsure.core.files import PathLike
@@ -19,18 +20,20 @@ from howsure.core.parallel import generator
 from howsure.core.progress import track
 from howsure.core.ranges import Between
 from howsure.core.schema import Schema
-from howsure.core.streams import Stream
-from howsure.inference.factored.cases import factored_cases
+from howsure.inference.exact import impossible
 from howsure.inference.plan import TooWideError
 from howsure.inference.sampling.cases import exact_chunks, gibbs_chunks
+from howsure.inference.worlds.findings import Findings
+from howsure.inference.worlds.weighting import drawn_cases
 from howsure.io.frames import Frame
 from howsure.io.tables import decode, to_library, write_table
 from howsure.io.tables.forking import stacked
+from howsure.learning.local.settled import settled
 from howsure.questions.asking import member_weights
 from howsure.questions.identification import require_cases_identified
 
 SAMPLERS = ("auto", "forward", "gibbs")
-_CHUNK_CELLS = 2**21
+_CHUNK_CELLS, _PARTICLES = 2**21, 2**16
 
 
 def sample(
@@ -51,22 +54,19 @@ def sample(
             "Pass output= to write them to a file."
         )
     chunks = track(_mixed_chunks(fit, rows, seed, evidence, sampler), "Sampling, chunk")
-    random = generator(seed, Stream.NUMBERS)
-    frames = (_frame(schema, cells, evidence, numbers, random) for cells in chunks)
+    frames = (_frame(schema, cells, evidence, numbers) for cells in chunks)
     if output is not None:
         write_table(output, frames)
         return None
     return to_library(stacked(frames), fit.origin.library)
 
 
-def _frame(
-    schema: Schema, cells: Codes, evidence: Evidence, numbers: bool, random: np.random.Generator
-) -> pl.DataFrame:
+def _frame(schema: Schema, cells: Codes, evidence: Evidence, numbers: bool) -> pl.DataFrame:
     """A known number is shared between the nearest cells, so its bin comes from the number itself."""
     codes, findings, drawn = Dataset(schema.fine, cells).in_bins(schema).codes, dict(evidence.numbers), {}
     for position, variable in enumerate(schema):
         if variable.grid is not None:
-            own = _numbers(variable.grid, cells[position], findings.get(position), random)
+            own = _numbers(variable.grid, cells[position], findings.get(position))
             if position in findings:
                 codes[position] = np.searchsorted(variable.cuts or (), own)
             if numbers:
@@ -80,28 +80,38 @@ def _are_whole(numbers: Floats) -> bool:
     return not (np.nan_to_num(numbers) % 1).any() and np.nanmax(np.abs(numbers), initial=0) < 2**53
 
 
-def _numbers(grid: Grid, cells: Codes, finding: float | Between | None, random: np.random.Generator) -> Floats:
+def _numbers(grid: Grid, cells: Codes, finding: float | Between | None) -> Floats:
     if finding is None:
-        return grid.drawn(cells, random)
+        return grid.numbers(cells)
     if not isinstance(finding, Between):
         return np.full(len(cells), finding)
     if (allowed := finding.holds(grid.rounded(np.array(grid.points)))).any():
-        return grid.drawn(cells, random, allowed)
+        return grid.numbers(np.clip(cells, *np.flatnonzero(allowed)[[0, -1]]))
     return np.full(len(cells), finding.nearest(grid.low, grid.high))
 
 
 def _mixed_chunks(fit: Fit, rows: int, seed: int, evidence: Evidence, sampler: str) -> Iterator[Codes]:
-    """Lines of cells. Each comes from one member, chosen by its weight and by how likely it makes the evidence."""
-    members, weights = member_weights(fit, evidence, fit.schema.has_grids)
-    if len(members) == 1 and members[0].is_tabular and evidence.is_plain:
+    """Lines with numbers as points. Each comes from one member, chosen by its weight and by how likely it makes the evidence."""
+    members, weights = member_weights(fit, evidence)
+    if len(members) == 1 and isinstance(members[0], Member) and evidence.is_plain:
         chunks = _chunks(members[0].network, rows, seed, evidence, sampler)
         return (codes[: len(fit.schema)] for codes in chunks)
     random, step = generator(seed), max(1, _CHUNK_CELLS // len(fit.schema))
 
-    def from_member(member: Member, lines: int) -> Codes:
-        if member.is_tabular and evidence.is_plain:
+    def from_member(member: Member | Refit, lines: int) -> Codes:
+        if isinstance(member, Member) and evidence.is_plain:
             return np.hstack(list(_chunks(member.network, lines, int(random.integers(2**62)), evidence, sampler)))
-        return factored_cases(member.layout, member.factors, evidence, lines, random)
+        refit = settled(member) if isinstance(member, Member) else member
+        findings, each = (
+            Findings.of(refit.layout.schema, evidence),
+            random.multinomial(lines, [1 / refit.lanes] * refit.lanes),
+        )
+        particles = max(_PARTICLES // refit.lanes, 4 * int(each.max())) if evidence.observed else 1
+        worlds = [(refit.take(slice(lane, lane + 1)), count) for lane, count in enumerate(each.tolist()) if count]
+        cases = np.hstack([drawn_cases(world, findings, particles, count, random)[..., 0] for world, count in worlds])
+        if (cases == MISSING).any():
+            raise impossible(fit.schema, evidence)
+        return cases
 
     def chunk(lines: int) -> Codes:
         shares = zip(members, random.multinomial(lines, weights).tolist(), strict=True)

@@ -1,22 +1,22 @@
 """Which kind of local model a family gets."""
 
+import math
+
 from howsure.core.arrays import Floats
 from howsure.core.fit import Prior
 from howsure.core.local import Cases, Family, Local, table_shape
-from howsure.learning.local.by_class import ClassTable
 from howsure.learning.local.cases import tabled
 from howsure.learning.local.expert import ExpertTable
 from howsure.learning.local.plain import PlainTable
-from howsure.learning.local.regression import MOST_CORRECTED_CELLS, Regression
 from howsure.learning.local.shrunk import ShrunkTable
-from howsure.learning.local.surveyed import SurveyedRegression, SurveyedTable
+from howsure.learning.local.summarised import DirichletTable, OmittedTable
 from howsure.learning.priors import table_prior
 
 KINDS: dict[str, type[Local]] = {
-    kind.kind: kind
-    for kind in (PlainTable, ShrunkTable, SurveyedTable, SurveyedRegression, Regression, ClassTable, ExpertTable)
+    kind.kind: kind for kind in (PlainTable, ShrunkTable, DirichletTable, OmittedTable, ExpertTable)
 }
 
+_SMALL_TABLE_CELLS = 2**13
 _MOST_TABLE_CELLS = 2**19
 _FEWEST_CASES_PER_ROW = 0.25  # with fewer, hardly two cases share a row, and a large table can show nothing more
 
@@ -30,7 +30,7 @@ def wants_table(family: Family, prior: Prior, rows: float) -> bool:
     table_rows, states = table_shape(family)
     return (
         len(family) <= 2
-        or table_rows * states <= MOST_CORRECTED_CELLS
+        or table_rows * states <= _SMALL_TABLE_CELLS
         or (table_rows * states <= _MOST_TABLE_CELLS and rows >= _FEWEST_CASES_PER_ROW * table_rows)
     )
 
@@ -60,8 +60,11 @@ def plain_table(
     return PlainTable(family, counts, Prior(prior.name, prior.size), completions, given, expert)
 
 
-def local_of(family: Family, prior: Prior, rows: float, cases: Cases, listed: bool = False) -> Local:
-    """A `listed` one keeps even a large table of counts, for `parameters` and the report."""
-    if wants_table(family, prior, rows):
-        return table_of(family, prior, *tabled(family, cases))
-    return Regression.of(family, cases, _MOST_TABLE_CELLS if listed else MOST_CORRECTED_CELLS)
+def listed_table(family: Family, prior: Prior, cases: Cases) -> Local:
+    """For `parameters` and the report, where answers come from worlds. Only a small one keeps its completed tables."""
+    cells = math.prod(table_shape(family))
+    if cells > _MOST_TABLE_CELLS and prior.name == "default":
+        return OmittedTable(family)
+    return table_of(
+        family, prior, *tabled(family, cases._replace(completions=()) if cells > _SMALL_TABLE_CELLS else cases)
+    )

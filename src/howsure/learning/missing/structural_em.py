@@ -135,9 +135,7 @@ class _Rounds:
         layout, tables = Layout(self._lines.schema, self.graph), []
         for sweep in range(2 * _FEWEST_DRAWS):
             tally = Tally(layout, count(layout, self._filler.table if sweep else self._lines))
-            own = [
-                plain_table(layout.variables(at), Prior(), *tally.of(at)).factors() for at in range(len(layout.sizes))
-            ]
+            own = [plain_table(layout.variables(at), Prior(), *tally.of(at)).values for at in range(len(layout.sizes))]
             self._filler.sweep(layout, own.__getitem__)
             tables.append(self._filler.table)
         both = reduce(stacked, tables[-_FEWEST_DRAWS:])

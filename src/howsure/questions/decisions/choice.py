@@ -20,7 +20,6 @@ from howsure.questions.decisions.payoffs import Actions
 from howsure.questions.decisions.problems import of_one_choice
 from howsure.questions.decisions.solution import Solution
 from howsure.questions.decisions.worlds import answer_cautions, in_worlds
-from howsure.questions.solvers import Request
 
 Value = TypeVar("Value")
 
@@ -84,7 +83,9 @@ class Decision(Displayed):
 def decide(fit: Fit, target: int, actions: Actions, evidence: Evidence, settings: IntervalSettings) -> Decision:
     actions.require_known_before(fit.schema, fit.graph, evidence)
     situations = actions.situations(evidence)
-    worlds, chances = in_worlds(fit, [Request((target,), own) for own in situations], settings)
+    worlds, chances = in_worlds(
+        fit, [actions.request(fit.schema, target, situation) for situation in situations], settings
+    )
     expected = np.array([payoffs @ own for payoffs, own in zip(actions.payoffs, chances, strict=True)])
     expected[:, np.isnan(expected).any(axis=0)] = np.nan
     # A sure payoff stays exact, though the chances sum to 1 only to within rounding.
@@ -94,7 +95,13 @@ def decide(fit: Fit, target: int, actions: Actions, evidence: Evidence, settings
     sureness = solution.chances_best[0][:, 0].tolist() if fit.is_uncertain else [None] * len(expected)
     return Decision(
         actions.names[solution.actions[0][0]],
-        _ByAction(zip(actions.names, worlds.estimates(expected, warnings), strict=True)),
+        _ByAction(
+            zip(
+                actions.names,
+                worlds.estimates(expected, warnings, (actions.payoffs.min(axis=1), actions.payoffs.max(axis=1))),
+                strict=True,
+            )
+        ),
         _ByAction(zip(actions.names, sureness, strict=True)),
         warnings,
         fit,

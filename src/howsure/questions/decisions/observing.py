@@ -8,13 +8,14 @@ from howsure.core.arrays import Floats, Ints
 from howsure.core.errors import HowsureError
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
+from howsure.core.ranges import Between
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import require_room
 from howsure.questions.asking import distributions
 from howsure.questions.decisions.payoffs import Actions
 from howsure.questions.decisions.rankings import Ranking
 from howsure.questions.decisions.worlds import Worlds, answer_cautions, in_worlds
-from howsure.questions.solvers import Request
+from howsure.questions.requests import Request
 
 _NO_BITS = 1e-13  # what rounding leaves where a variable tells nothing
 _TINY = 1e-300  # stands for 0 in a logarithm or a divisor, where the term is 0 anyway
@@ -32,17 +33,23 @@ def what_next(
         actions.require_known_before(schema, graph, evidence)
         closed, situations = closed.union(actions.consequences(schema, graph)), actions.situations(evidence)
     candidates = [variable for variable in range(len(schema)) if variable not in closed]
-    sizes, starts = np.array(schema.sizes), np.cumsum([0, *schema.sizes])
+    sizes, starts = np.array(schema.fine.sizes), np.cumsum([0, *schema.fine.sizes])
     states = np.array([state for own in candidates for state in range(starts[own], starts[own + 1])], np.int64)
     firsts = np.cumsum(sizes[candidates]) - sizes[candidates]
-    require_room(len(set(situations)) * sizes[target] * starts[-1], settings.draws if fit.is_uncertain else 1)
-    worlds, joints = _joints(fit, target, list(dict.fromkeys(situations)), states, settings)
+    require_room(len(set(situations)) * schema.sizes[target] * starts[-1], settings.draws if fit.is_uncertain else 1)
+    worlds, joints = _joints(fit, target, actions, list(dict.fromkeys(situations)), states, settings)
     if actions is None:
         measure, values = "bits", _bits(joints[evidence], firsts)
     else:
         measure = "gain less its cost" if costs.any() else "gain"
         values = _gains([joints[own] for own in situations], actions, firsts) - costs[candidates, None]
-    found = worlds.estimates(values)
+    found = worlds.estimates(
+        values,
+        bounds=(
+            -costs[candidates],
+            values.max(initial=0) + (np.log2(schema.sizes[target]) if actions is None else np.ptp(actions.payoffs)),
+        ),
+    )
     order = sorted(range(len(found)), key=lambda own: (-found[own].value, -(found[own].high or 0)))
     names = [schema.names[candidates[own]] for own in order]
     title = f"What to observe next for {evidence.question(schema, schema.names[target])}"
@@ -52,16 +59,36 @@ def what_next(
 
 def is_known(target: int, evidence: Evidence) -> bool:
     """Evidence that only weighs its states leaves it open."""
-    return target in (*dict((*evidence.hard, *evidence.numbers)), *evidence.intervened)
+    exact = (variable for variable, number in evidence.numbers if isinstance(number, float))
+    return target in (*dict(evidence.hard), *exact, *evidence.intervened)
 
 
 def _joints(
-    fit: Fit, target: int, situations: Sequence[Evidence], states: Ints, settings: IntervalSettings
+    fit: Fit,
+    target: int,
+    actions: Actions | None,
+    situations: Sequence[Evidence],
+    states: Ints,
+    settings: IntervalSettings,
 ) -> tuple[Worlds, dict[Evidence, Floats]]:
     """For each situation, (the target's states, the candidates' `states`, worlds): one pass for each of the former."""
-    targets = [Request((target,), own) for own in situations]
+    targets = [actions.request(fit.schema, target, own) if actions else Request((target,), own) for own in situations]
+
+    def supposing(evidence: Evidence, state: int) -> Evidence:
+        within = dict(evidence.numbers).get(target)
+        if target in evidence.intervened:
+            return evidence
+        if not (cuts := (actions and actions.cuts) or (within and fit.schema.variables[target].cuts)) or state > len(
+            cuts
+        ):
+            return evidence.amended(Evidence(((target, state if not cuts else fit.schema.sizes[target] - 1),)))
+        low, high = (-np.inf, *cuts, np.inf)[state : state + 2]
+        within = within if isinstance(within, Between) else Between()
+        wanted = Between(max(low, within.low), min(high, within.high), low >= within.low or within.strict_low)
+        return evidence.amended(Evidence(numbers=((target, wanted),)))
+
     supposed = {
-        (own, state): Request(None, own if target in own.intervened else own.amended(Evidence(((target, state),))))
+        (own, state): Request(None, supposing(own, state), fit.schema.has_grids)
         for own, found in zip(situations, distributions(fit, targets, settings, draws=False), strict=True)
         for state in np.flatnonzero(found.values).tolist()
     }

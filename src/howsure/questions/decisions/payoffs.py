@@ -1,22 +1,29 @@
 """The actions to choose among, checked once."""
 
-from collections.abc import Mapping
+import math
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from howsure.core.arrays import Floats
+from howsure.core.cuts import checked_cuts
 from howsure.core.errors import HowsureError, listing
 from howsure.core.evidence import Evidence, as_mapping
 from howsure.core.graph import Graph
-from howsure.core.labels import as_amount
+from howsure.core.labels import as_amount, as_number
+from howsure.core.ranges import Between
 from howsure.core.schema import Schema, Variable, repeated
 from howsure.inference.induction import TIE, best_action, times_best
+from howsure.questions.requests import Request, cut_request
 
 # An action's name, and its payoff in each state of the target, with perhaps a "cost" and what it sets under "do".
 Payoffs: TypeAlias = Mapping[str, Any]
 
+_RANGE = re.compile(r"(?:<=|>)(\S+)|\((\S+), (\S+)\]")
 _EXAMPLE = '{"lend": {"good": 1, "bad": -5}, "refuse": 0}'
 
 
@@ -25,16 +32,28 @@ class Actions:
     names: tuple[str, ...]
     payoffs: Floats  # (actions, the target's states), less the costs
     interventions: tuple[Evidence, ...]
+    cuts: tuple[float, ...] | None = None  # then the payoffs are for the ranges between them, and not for the bins
 
     @classmethod
-    def checked(cls, schema: Schema, target: int, payoffs: Payoffs) -> "Actions":
+    def checked(cls, schema: Schema, target: int, payoffs: Payoffs, cuts: Sequence[float] | None = None) -> "Actions":
         if not isinstance(payoffs, Mapping) or len(payoffs) < 2:
             raise HowsureError(f"Give payoffs for two or more actions, as in {_EXAMPLE}; there was {payoffs!r}.")
         names = tuple(map(str, payoffs))
         if twice := repeated(names):
             raise HowsureError(f"The payoffs name the action {twice[0]!r} twice. Keep one.")
-        rows, forced = zip(*(_action(schema, target, str(name), own) for name, own in payoffs.items()), strict=True)
-        return cls(names, np.array(rows), forced)
+        variable, stated = schema.variables[target], list(payoffs.values())
+        if (cuts := _cuts_in(variable, stated) if cuts is None else checked_cuts(cuts)) is not None:
+            (variable,) = cut_request(schema, (target,), cuts, Evidence())[1]
+        rows, forced = zip(*(_action(schema, variable, *pair) for pair in zip(names, stated, strict=True)), strict=True)
+        return cls(names, np.array(rows), forced, cuts)
+
+    def request(self, schema: Schema, target: int, evidence: Evidence) -> Request:
+        """For the chances that the payoffs go with."""
+        return (
+            Request((target,), evidence)
+            if self.cuts is None
+            else cut_request(schema, (target,), self.cuts, evidence)[0]
+        )
 
     @property
     def tie(self) -> float:
@@ -86,8 +105,22 @@ def checked_costs(schema: Schema, costs: Mapping[str, Any] | None) -> Floats:
     return found
 
 
-def _action(schema: Schema, target: int, name: str, stated: Any) -> tuple[Floats, Evidence]:
-    variable = schema.variables[target]
+def _cuts_in(variable: Variable, stated: Sequence[Any]) -> tuple[float, ...] | None:
+    """Where payoffs are for ranges of the user's own, such as between(365, None) or ">365"."""
+    keys = [key for payoffs in stated if isinstance(payoffs, Mapping) for key in payoffs]
+    if variable.grid is None or not any(_ends(key) and key not in variable.states for key in keys):
+        return None
+    return checked_cuts(sorted({end for key in keys for end in _ends(key)}))
+
+
+def _ends(key: object) -> list[float]:
+    if isinstance(key, Between):
+        return [end for end in (key.low, key.high) if math.isfinite(end)]
+    found = _RANGE.fullmatch(key) if isinstance(key, str) else None
+    return [number for text in (found.groups() if found else ()) if text and (number := as_number(text)) is not None]
+
+
+def _action(schema: Schema, variable: Variable, name: str, stated: Any) -> tuple[Floats, Evidence]:
     if not isinstance(stated, Mapping):
         return np.full(len(variable.states), as_amount(stated, f"The payoff of {name!r}")), Evidence()
     stated = dict(stated)
@@ -99,12 +132,20 @@ def _action(schema: Schema, target: int, name: str, stated: Any) -> tuple[Floats
 def _by_state(variable: Variable, action: str, stated: Mapping[Any, Any]) -> Floats:
     payoffs = np.full(len(variable.states), np.nan)
     for state, payoff in stated.items():
-        if not np.isnan(payoffs[position := variable.index(state)]):
-            raise HowsureError(f"{action!r} has two payoffs for {variable.setting(position)}. Keep one.")
-        payoffs[position] = as_amount(payoff, f"The payoff of {action!r} for {variable.setting(position)}")
+        for position in _positions(variable, state):
+            if not np.isnan(payoffs[position]):
+                raise HowsureError(f"{action!r} has two payoffs for {variable.setting(position)}. Keep one.")
+            payoffs[position] = as_amount(payoff, f"The payoff of {action!r} for {variable.setting(position)}")
     if absent := [state for state, payoff in zip(variable.states, payoffs, strict=True) if np.isnan(payoff)]:
         raise HowsureError(f"{action!r} has no payoff for {listing(absent)} of {variable.name!r}. Give one, even if 0.")
     return payoffs
+
+
+def _positions(variable: Variable, key: object) -> Sequence[int]:
+    """A cut belongs to the range below it."""
+    if not isinstance(key, Between) or variable.cuts is None or not {*_ends(key)} <= {*variable.cuts}:
+        return [variable.index(key)]
+    return range(bisect_right(variable.cuts, key.low), bisect_left(variable.cuts, key.high) + 1)
 
 
 def _cost(stated: object, what: str) -> float:

@@ -25,7 +25,7 @@ from howsure.questions.decisions import problems, sequence
 from howsure.questions.decisions.more_rows import checked_rows, networks_after_rows
 from howsure.questions.decisions.solution import Problem, Solution
 from howsure.questions.decisions.worlds import Worlds, answer_cautions, in_worlds
-from howsure.questions.solvers import Request
+from howsure.questions.requests import Request
 
 _MOST_CAUTIONED = 8  # ways of setting the decisions; each takes a question of its own
 _DIGITS, _ROUNDING = 14, 0.01  # what is left of a sure payoff: its digits, and its error as a share of a tie

@@ -20,7 +20,7 @@ from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import require_room
 from howsure.questions.decisions.solution import Problem, in_runs
 from howsure.questions.decisions.worlds import Worlds, in_worlds
-from howsure.questions.solvers import Request
+from howsure.questions.requests import Request
 
 _MOST_INTERVENTIONS = 1024
 

@@ -9,7 +9,7 @@ from howsure.intervals.cautions import target_cautions
 from howsure.intervals.settings import IntervalSettings
 from howsure.questions.decisions.rankings import Ranking
 from howsure.questions.decisions.worlds import answer_cautions, in_worlds
-from howsure.questions.solvers import Request
+from howsure.questions.requests import Request
 
 _DECIMALS = 14  # past these, a difference of probabilities is rounding
 
@@ -34,7 +34,7 @@ def why(fit: Fit, target: int, state: int | None, evidence: Evidence, settings: 
     name, outcome = schema.variables[target].states[state], schema.variables[target].setting(state)
     of_the_rest = (message for own in without for message in target_cautions(fit, (target,), own))
     return Ranking(
-        f"Why {evidence.question(schema, outcome)} is {worlds.estimates(answer[None])[0]!r}",
+        f"Why {evidence.question(schema, outcome)} is {worlds.estimates(answer[None], bounds=(0, 1))[0]!r}",
         "moves it by",
         [schema.names[findings[own]] for own in order],
         labels,

@@ -10,10 +10,10 @@ from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
 from howsure.intervals.settings import IntervalSettings
-from howsure.intervals.spread import estimates, summarize
+from howsure.intervals.spread import Bounds, estimates, summarize
 from howsure.questions import answers
 from howsure.questions.asking import distributions
-from howsure.questions.solvers import Request
+from howsure.questions.requests import Request
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,14 @@ class Worlds:
     settings: IntervalSettings
     group_sizes: tuple[int, ...]
 
-    def estimates(self, numbers: Floats, warnings: tuple[str, ...] = ()) -> list[Estimate]:
+    def estimates(
+        self, numbers: Floats, warnings: tuple[str, ...] = (), bounds: Bounds = (-np.inf, np.inf)
+    ) -> list[Estimate]:
         """From (results, worlds)."""
         found = None
         if self.group_sizes and len(numbers):
             groups = np.split(numbers[:, 1:], np.cumsum(self.group_sizes)[:-1], axis=1)
-            found = summarize(groups, self.settings.tails)
+            found = summarize(groups, self.settings, bounds)
         return estimates(numbers[:, 0], found, self.settings, warnings)
 
 

@@ -14,7 +14,7 @@ from howsure.core.fit import Fit
 from howsure.intervals.settings import IntervalSettings
 from howsure.questions import answers, comparison
 from howsure.questions.asking import distributions
-from howsure.questions.solvers import Request
+from howsure.questions.requests import Request
 from howsure.report.markup import chance, chance_range
 from howsure.report.outcome import Outcome, clause
 

@@ -23,7 +23,7 @@ from howsure.questions.comparison import Comparison
 from howsure.questions.decisions.choice import Decision, decide
 from howsure.questions.decisions.planning import Plan, plan
 from howsure.questions.numeric import Mean, MeanComparison
-from howsure.questions.solvers import Request
+from howsure.questions.requests import Request
 from howsure.report.markup import chance, chance_range, decimals_for, level_name
 from howsure.report.outcome import Outcome, by_ancestors, event_of
 from howsure.report.page.decisions import decision_remarks, decision_tables, plan_remarks
@@ -259,7 +259,7 @@ def _examples(fit: Fit, settings: IntervalSettings) -> list[Question]:
     ):
         try:
             # A regression that stands in for a table is quick, as it is sampled.
-            plan = exact.joint(tables_only(fit).main.binned, (target,), Evidence()).plan
+            plan = exact.joint(tables_only(fit).main.layout, (target,), Evidence()).plan
             if (plan.products + len(plan.cells)) * layout.sizes[target] <= _EXAMPLE_WORK:
                 parents = [parent for parent in layout.parents[target] if parent in ranked][:_EXAMPLE_PARENTS]
                 return [layout.schema.names[target], *_contrasts(fit, target, parents, settings)]

@@ -1,6 +1,5 @@
 """The picture of a network: what goes in its boxes, on its arcs and in its key."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -24,6 +23,7 @@ from howsure.report.markup import level_name
 from howsure.report.picture.diagram import with_diagram
 from howsure.report.picture.drawing import Bar, Box, Stroke, draw
 from howsure.report.picture.placing import require_drawable
+from howsure.report.text.summary import weak_links_sentence
 
 _MOST_STATES, _FEWEST_STATES, _MOST_BARS = 12, 3, 4000
 _FEW_BOXES = 8
@@ -135,8 +135,8 @@ def arc_key(strokes: Sequence[Stroke], confidence: Confidence) -> list[str]:
 
 def _cautions(fit: Fit, evidence: Evidence) -> list[str]:
     directions = ["What an intervention does rests on directions that were learned, and may be wrong."]
-    pooled = ["The arcs are those of the best single graph, while the bars blend several."]
-    return pooled * (len(fit.believed()) > 1) + directions * (bool(evidence.intervened) and fit.search is not None)
+    pooled = [weak_links_sentence(fit) or "The arcs are those of the best single graph, while the bars blend several."]
+    return pooled * fit.is_pooled + directions * (bool(evidence.intervened) and fit.search is not None)
 
 
 def _strokes(names: Sequence[str], confidence: Confidence) -> list[Stroke]:
@@ -160,6 +160,8 @@ def _bars(answer: Answer, most: int) -> list[Bar]:
 def _marginals(fit: Fit, evidence: Evidence, settings: IntervalSettings) -> tuple[Mapping[str, Answer], list[str]]:
     """As much as can be had in seconds: bars with whiskers, bars alone or nothing, and a line that says which."""
     bars = "Bars: the chance of each state."
+    if fit.worlds:
+        return answers.marginals(fit, evidence, settings), [f"{bars} Whiskers: its {level_name(settings.level)}."]
     try:
         work = max(_work(own, evidence.in_bins(fit.schema)) for own in (fit.main, *fit.pool))
     except TooLargeError:
@@ -176,12 +178,5 @@ def _marginals(fit: Fit, evidence: Evidence, settings: IntervalSettings) -> tupl
 
 
 def _work(member: Member, evidence: Evidence) -> float:
-    """Of one draw. Regressions are sampled where that is cheaper, so they need no tables."""
-    layout = member.binned
-    sampled = math.inf if member.is_tabular else _SAMPLED_WORK * (len(layout.sizes) + len(layout.graph.arcs))
-    try:
-        return min(exact.Marginals(layout, evidence).plan.products + _CELL_WORK * layout.cells, sampled)
-    except TooLargeError:
-        if member.is_tabular:
-            raise
-        return sampled
+    """Of one draw."""
+    return exact.Marginals(member.layout, evidence).plan.products + _CELL_WORK * member.layout.cells

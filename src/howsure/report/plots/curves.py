@@ -17,6 +17,7 @@ from howsure.intervals.spread import summarize
 from howsure.questions import answers
 from howsure.questions.advice import Forecast
 from howsure.questions.parameters import information
+from howsure.questions.requests import Request, Shape
 from howsure.questions.subjects import Query
 
 _CURVE_POINTS = 80
@@ -85,7 +86,7 @@ def swings(fit: Fit, question: exact.Question, result: int, most: int, settings:
             values = np.repeat(fit.network.values[:, None], batch.lanes, axis=1)
             values[cells] = next(batch.tables([variable]))[row - layout.row_offsets[variable]]
             groups.setdefault(batch.group, []).append(question.run(values)[[result]])
-        _, low, high = summarize(map(np.hstack, groups.values()), settings.tails).around(value)
+        _, low, high = summarize(map(np.hstack, groups.values()), settings).around(value)
         found.append(Swing(layout.row_name(row), drivers.tally.support[row], drivers.shares[row], low[0], high[0]))
     return found
 
@@ -93,7 +94,9 @@ def swings(fit: Fit, question: exact.Question, result: int, most: int, settings:
 def widths(
     fit: Fit, targets: tuple[int, ...], evidence: Evidence, most_rows: float, settings: IntervalSettings
 ) -> Widths:
-    forecast = Forecast(fit, Query(targets, evidence), settings)
+    forecast = Forecast(
+        fit, Query(targets, evidence), Shape.of(fit.schema, Request(targets, evidence)).results, settings
+    )
     # Closer together at first, where the curve bends most.
     rows = fit.rows + (most_rows - fit.rows) * np.linspace(0, 1, _CURVE_POINTS) ** 2
     every = np.minimum(2 * settings.z * np.sqrt([forecast.variances(count) for count in rows]), 1)

@@ -6,16 +6,17 @@ from typing import Any
 
 from howsure.core.contradiction import summary
 from howsure.core.errors import listing
-from howsure.core.fit import EmRecord, Fit, HeldOutCheck
+from howsure.core.fit import EmRecord, Fit
+from howsure.core.labels import label
 from howsure.core.sharing import is_shared
 from howsure.core.steps import at_step
 from howsure.fitting.expert import listed_rows
 from howsure.fitting.incomplete import missing_cells
 from howsure.fitting.listing import without_table
+from howsure.questions.weak_links import weak_links
 from howsure.report.text.sentences import counted
 
-_CLEARLY = 1.25  # times counting's error, either way; the check is too noisy to tell less
-_FEWEST_TO_TELL = 50  # held-out rows
+_MOST_LINKS = 5
 
 
 def fit_sentences(fit: Fit) -> list[str]:
@@ -48,7 +49,7 @@ def _fit_sentences(fit: Fit) -> list[str]:
         *_design(fit),
         *_graph(fit),
         *_local_models(fit),
-        *_check(fit),
+        *_follow_up(fit),
         *(() if fit.em is None else _blanks(fit, fit.em)),
         *fit.limits,
     ]
@@ -58,9 +59,9 @@ def fit_facts(fit: Fit) -> dict[str, Any]:
     """The same for programs."""
     return {
         "summary": display_sentences(fit),
-        "graphs": len(fit.members(causal=True)),
-        "class_share": _class_share(fit),
-        "check": fit.check and asdict(fit.check),
+        "graphs": len({member.layout.graph for member in fit.worlds or fit.members()}),
+        "worlds": sum(refit.lanes for refit in fit.worlds),
+        "weak_links": weak_links(fit),
         "em": fit.em and asdict(fit.em),
         "limits": fit.limits,
         "warnings": fit.warnings,
@@ -70,7 +71,7 @@ def fit_facts(fit: Fit) -> dict[str, Any]:
 def one_graph_note(fit: Fit) -> str:
     """For a list of the fit's tables, where those are not the whole model."""
     notes = {
-        "are those of the best single graph": len(fit.believed()) > 1,
+        "are those of the best single graph": fit.is_pooled,
         "show numbers in bins": fit.schema.has_grids,
     }
     held = " and ".join(note for note, holds in notes.items() if holds)
@@ -85,7 +86,7 @@ def _size(fit: Fit) -> str:
         return f"A network of {len(fit.steps.series):,} series" + f" and {counted(static, 'static variable')}" * bool(
             static
         )
-    if is_shared(fit) or fit.pool or not fit.main.is_tabular or any(local.borrows for local in fit.main.locals):
+    if is_shared(fit) or fit.pool or fit.worlds or any(local.borrows for local in fit.main.locals):
         return f"A network of {variables} and {arcs}"
     free = int((layout.row_sizes - 1) @ listed_rows(fit)) if fit.inner else layout.free_parameters
     return f"A network of {variables}, {arcs} and {counted(free, 'free parameter')}"
@@ -104,28 +105,30 @@ def _design(fit: Fit) -> Iterator[str]:
 
 
 def _graph(fit: Fit) -> Iterator[str]:
-    graphs = counted(len(fit.members(causal=True)), "plausible graph")
     if fit.search is None:
         yield "The graph was given, and the intervals take it to be right."
         yield from [summary(fit.contradictions)] if fit.contradictions else []
-    elif not fit.pool:
+    elif not fit.is_pooled:
         yield "The graph was learned from the data, but the intervals take it as known, and may be too narrow."
-    elif not fit.pools_values:
-        yield f"The graph was learned from the data. Values come from it alone, and intervals from {graphs}."
-        yield "An earlier release fitted this model. Fit it again for values that use them all."
     else:
-        share = _class_share(fit)
-        classes = f" and, with {share:.0%} of the weight, groups of similar rows (latent classes)" if share else ""
-        graphs = graphs if len(fit.members(causal=True)) > 1 else "the one graph that all searches agreed on"
-        yield f"The graph was learned from the data. Answers draw on {graphs}{classes}."
+        graphs = counted(len({member.layout.graph for member in fit.worlds or fit.pool}), "plausible graph")
+        yield f"The graph was learned from the data, and the intervals allow for {graphs}."
+        yield from filter(None, [weak_links_sentence(fit)])
 
 
-def _class_share(fit: Fit) -> float:
-    return sum(own.weight for own in fit.members() if not own.causal) / sum(own.weight for own in fit.members())
+def weak_links_sentence(fit: Fit) -> str:
+    if not (fit.is_pooled and fit.worlds and fit.prior.name == "default"):
+        return ""
+    pairs = [f"{first} with {second}" for first, second in weak_links(fit)]
+    more = f", and {len(pairs) - _MOST_LINKS:,} more" if len(pairs) > _MOST_LINKS else ""
+    clearest = f" The clearest are {'; '.join(pairs[:_MOST_LINKS])}{more}." if pairs else ""
+    return f"The graph shows only the strong links. Answers use weaker ones too, so no arc does not mean no effect.{clearest}"
 
 
 def _local_models(fit: Fit) -> Iterator[str]:
-    if any(local.is_table and local.borrows for own in fit.believed() for local in own.locals):
+    if fit.worlds:
+        yield f"Answers come from {sum(refit.lanes for refit in fit.worlds):,} refits, each with the rows weighted at random."
+    elif any(local.borrows for local in fit.main.locals):
         yield "Rare combinations of parents borrow strength from common ones (shrunk tables)."
     if fit.schema.has_grids:
         yield "Numbers are kept as numbers, and their bins are only for display."
@@ -133,32 +136,10 @@ def _local_models(fit: Fit) -> Iterator[str]:
         yield f"A regression stands in for the table of {listing(names)}, which would be too large."
 
 
-def _check(fit: Fit) -> Iterator[str]:
-    if fit.check is not None:
-        yield _held_out(fit.check)
-        yield from _widening(fit.check, fit.schema.has_grids)
-    elif fit.pool and fit.pools_values and fit.prior.name == "default":
-        yield "It was not checked on held-out rows, so the intervals may miss some of the model's own error."
-
-
-def _held_out(check: HeldOutCheck) -> str:
-    rows = counted(check.rows, "held-out row")
-    if check.rows < _FEWEST_TO_TELL:
-        return f"It was checked on {rows}, too few to tell how well it answers."
-    how = (
-        "better than" if check.error < 1 / _CLEARLY else "worse than" if check.error > _CLEARLY else "about as well as"
-    )
-    return f"Checked on {rows}, it answered {how} a crosstab, on average."
-
-
-def _widening(check: HeldOutCheck, has_numbers: bool) -> Iterator[str]:
-    usual, causal = (round(100 * (own - 1)) for own in (check.widening, check.causal_widening))
-    questions = "interventions and numbers" if has_numbers else "interventions"
-    if usual:
-        other = f" ({causal}% for {questions})" if causal != usual else ""
-        yield f"Intervals are widened by {usual}%{other}, to allow for the model's own error."
-    elif causal:
-        yield f"Intervals for {questions} are widened by {causal}%, to allow for the model's own error."
+def _follow_up(fit: Fit) -> Iterator[str]:
+    for variable in fit.schema:
+        if variable.grid is not None and variable.grid.open[1]:
+            yield f"{variable.name} is censored, and the data follows it as far as {label(variable.grid.high)}."
 
 
 def _blanks(fit: Fit, em: EmRecord) -> Iterator[str]:

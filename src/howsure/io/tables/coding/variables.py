@@ -1,6 +1,6 @@
 """From the profile of a column to its variable."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import add
@@ -12,10 +12,11 @@ from howsure.core.cuts import bin_labels, mdl_cuts, quantile_cuts, width_cuts
 from howsure.core.dataset import MISSING
 from howsure.core.errors import HowsureError, TooLargeError, listing
 from howsure.core.grid import Grid
-from howsure.core.labels import sort_states
+from howsure.core.labels import as_number, label, sort_states
 from howsure.core.schema import Schema, Variable
 from howsure.io.tables.coding import doubts
 from howsure.io.tables.coding.bins import BinRule
+from howsure.io.tables.coding.censoring import check_time
 from howsure.io.tables.coding.coder import UNSEEN, ChunkCoder, ColumnCoder
 from howsure.io.tables.coding.profile import ColumnProfile
 from howsure.io.tables.coding.spelling import Spelling, fold
@@ -27,9 +28,13 @@ _MOST_CLASSES = 100
 
 def variable_of(column: ColumnProfile) -> Variable:
     doubts.check_marks(column)
+    doubts.check_non_answers(column)
     variable, as_state = _without_blanks(column), column.table.options.missing_as_state
+    check_time(column, variable)
     if variable.cuts is None:
         column.need_all_texts()
+    if column.table.options.censoring_by(column.name):  # whose blanks are censored rows
+        return variable
     if variable.blank_state is not None or not (as_state if isinstance(as_state, bool) else column.name in as_state):
         return variable
     if not any(map(ColumnCoder(variable, column.spelling).is_blank, column.coded_texts(variable))):
@@ -51,7 +56,7 @@ def _without_blanks(column: ColumnProfile) -> Variable:
     if rule is not None and rule.method != "none":
         return _binned(column, rule, states)
     if column.states:
-        return Variable(name, column.states, declared=True)
+        return Variable(name, column.states, declared=True, aliases=_aliases(column))
     if not column.labels:
         raise _no_values(name)
     doubts.check_twins(column)
@@ -59,7 +64,26 @@ def _without_blanks(column: ColumnProfile) -> Variable:
         return _binned(column, rule_of(column), None)
     column.need_all_texts()
     doubts.check_labels(column)
-    return Variable(name, sort_states(_commonest_spellings(column, column.labels)))
+    return Variable(name, _in_order(_commonest_spellings(column, column.labels), _categories(column)))
+
+
+def _aliases(column: ColumnProfile) -> tuple[tuple[str, ...], ...]:
+    """There are none where a number could be either a code or a label."""
+    given = column.table.source.aliases.get(column.name, {})
+    pairs = tuple((alias, label(state)) for alias, state in given.items() if label(state) in column.states)
+    unclear = (alias in column.states or None not in (as_number(alias), as_number(state)) for alias, state in pairs)
+    return () if any(unclear) else pairs
+
+
+def _categories(column: ColumnProfile) -> tuple[str, ...]:
+    """A categorical's own order, unless that is just the alphabet's, which puts 10 before 2."""
+    own = list(dict.fromkeys(column.table.source.categories.get(column.name, ())))
+    return () if own == sorted(own) else tuple(dict.fromkeys(map(column.spelling.label, own)))
+
+
+def _in_order(states: Collection[str], first: Sequence[str]) -> tuple[str, ...]:
+    present = set(states)
+    return (*(state for state in first if state in present), *sort_states(present - set(first)))
 
 
 def _commonest_spellings(column: ColumnProfile, labels: Iterable[str]) -> Collection[str]:
@@ -96,11 +120,15 @@ def _as_known(column: ColumnProfile, known: Variable, rule: BinRule | None, stat
     column.need_all_texts()
     coder = ColumnCoder(known, column.spelling)
     new = _commonest_spellings(column, [state for state in column.labels if coder.code(state) == UNSEEN])
-    return replace(known, states=(*sort_states([*own, *new]), *blank)) if new else known
+    return (
+        replace(known, states=(*_in_order([*own, *new], () if own == sort_states(own) else own), *blank))
+        if new
+        else known
+    )
 
 
 def _binned(column: ColumnProfile, rule: BinRule, names: tuple[str, ...] | None) -> Variable:
-    name, cuts, (values, cases) = column.name, rule.cuts, column.histogram.points()
+    name, cuts, (values, cases) = column.name, rule.cuts, column.exact_points
     if rule.method != "cuts":
         if strays := {text for text in column.histogram.strays if not column.spelling.is_missing(text)}:
             row, text = column.table.spool.first_row(name, strays)
@@ -109,7 +137,7 @@ def _binned(column: ColumnProfile, rule: BinRule, names: tuple[str, ...] | None)
                 f"missing value, list it in na_values= (--na-values). {doubts.unbinning(name)}"
             )
         if not len(values):
-            raise _no_values(name)
+            raise _no_exact_values(name) if column.extent.lines else _no_values(name)
     doubts.check_numbers(column)
     if rule.method == "quantile":
         cuts = quantile_cuts(values, cases, rule.count)
@@ -122,8 +150,23 @@ def _binned(column: ColumnProfile, rule: BinRule, names: tuple[str, ...] | None)
             f"{name!r} has {len(cuts) + 1} bins, but {len(names)} states to name them: {listing(names)}. "
             "Give one state for each bin."
         )
-    grid = Grid.of(values, cases, cuts) if rule.keeps_numbers else None
-    return Variable(name, names or bin_labels(cuts), cuts, declared=True, grid=grid)
+    variable = Variable(name, names or bin_labels(cuts), cuts, declared=True)
+    if not (rule.keeps_numbers or column.extent.cut_by(cuts)):
+        return variable
+    doubts.check_finite(column)
+    if empty := sorted({*range(len(cuts) + 1)} - {*np.searchsorted(cuts, values).tolist()}):
+        raise HowsureError(
+            f"Column {name!r} has censored cells, so each of its bins needs a value that is known exactly, and "
+            f"{variable.states[empty[0]]!r} has none. Choose other bins, or leave it out of bins= (--bins)."
+        )
+    return replace(variable, grid=Grid.of(values, cases, cuts))
+
+
+def _no_exact_values(name: str) -> HowsureError:
+    return HowsureError(
+        f"Every value of {name!r} is censored, and it takes some that are known exactly to model it. Check censored= "
+        "(--censored) and bins= (--bins), or leave the column out."
+    )
 
 
 def _supervised_cuts(column: ColumnProfile, values: Floats, target: ColumnProfile) -> tuple[float, ...]:
@@ -132,7 +175,7 @@ def _supervised_cuts(column: ColumnProfile, values: Floats, target: ColumnProfil
     classes = variable_of(target)
     if len(classes.states) > _MOST_CLASSES:
         raise TooLargeError(f"{target.name!r} has over {_MOST_CLASSES} states, too many to guide bins. Group them.")
-    coder = ChunkCoder(Schema((classes,)), [ColumnCoder(classes, target.spelling)], column.table.weigh)
+    coder = ChunkCoder(Schema((classes,)), [target.coder(classes)], column.weigh_exact)
     task = partial(_cases_by_class, column.name, column.spelling, values, coder)
     return mdl_cuts(values, column.table.spool.reduce(task, add))
 

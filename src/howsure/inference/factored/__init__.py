@@ -1,1 +1,0 @@
-"""Inference straight from local models' factors, for networks whose full tables would be too large to make."""

@@ -1,0 +1,48 @@
+"""The default model's settings, each with its reason. `docs/model.md` has what each part gains."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Controls:
+    # Worlds. With 64, the ends of an interval move with the seed by about 4% of its width.
+    worlds: int = 64
+    graphs: int = 8  # each has its own order, arcs and cells, and as many of the worlds
+    prior_noise: bool = True  # each world draws the prior's centre; without that, thin rows would look certain
+
+    # Cells of a number: a histogram's best number grows as the cube root of the cases.
+    cells_per_root: float = 2.0
+    fewest_cells: int = 10
+    most_cells: int = 64
+    shifted_cells: bool = True  # so that what lies within a cell varies between worlds
+
+    # Further parents. Up to this many variables, every earlier one is a parent. Past it, the level of the test that
+    # lets one in falls with the fourth power of their number, so that a wide table gets few arcs by chance.
+    dense_variables: int = 14
+    most_parents: int = 24
+
+    # The prior variance of a block of coefficients starts at so many times their sampling variance. The data then
+    # moves it (MacKay 1992), and this start counts as one more coefficient.
+    trend_prior: float = 4.0  # loose, so that an effect is as unsure as in an unpenalised regression
+    bend_prior: float = 0.5
+    spread_prior: float = 0.5  # for how a parent changes a number's spread and skew
+    # Shared among all two-way interactions. The effects of causes that a user names are wanted in subgroups too.
+    interaction_prior: float = 6.0
+    named_interaction_prior: float = 45.0
+
+    bends: int = 4
+    most_coefficients: int = 400  # of trends and bends; a Newton step costs their cube
+    most_interactions: int = 120  # coefficients
+    selection_rounds: int = 4  # of adding steps, single cells and interactions that pass a score test
+
+    most_filling_rounds: int = 16
+    stand_ins_per_case: int = (
+        4  # for an update without the old rows; they add a quarter of those rows' variance at most
+    )
+
+    def with_worlds(self, worlds: int) -> "Controls":
+        """Rounded up, so that each graph has as many."""
+        return replace(self, worlds=-(-worlds // self.graphs) * self.graphs)
+
+
+DEFAULT_CONTROLS = Controls()
