@@ -270,7 +270,7 @@ def test_a_high_level_gets_the_draws_that_it_needs_or_a_warning():
 
 
 def test_a_ratio_keeps_the_digits_of_its_small_end():
-    assert repr(hs.Estimate(0.46, 1.0, 0.022, 249313.0)) == "0.46 (95% interval 0.022 to 249313)"
+    assert repr(hs.Estimate(0.46, 1.0, 0.022, 249313.0)) == "0.46 (95% interval 0.022 to 250,000)"
 
 
 def test_the_coverage_test_catches_an_interval_that_is_too_narrow():
