@@ -14,9 +14,9 @@ from howsure.cli.flags import (
     Options,
     SoftFlag,
     assignments,
-    interval_flags,
     sampling_flags,
 )
+from howsure.cli.interval_flags import interval_flags
 from howsure.cli.output import estimate_json, print_json
 from howsure.report.text import estimate_table, printable, table
 
