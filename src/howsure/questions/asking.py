@@ -163,7 +163,8 @@ def _mixed(fit: Fit, shape: Shape, solvers: list[Solver]) -> tuple[Floats, Monte
     else:
         sizes = np.full(len(mixed), sum(found[place].effective_sizes.min() for place in sampled))
     whole = Sampled(mixed, errors, sizes, np.max(r_hats, axis=0) if r_hats else None, samples)
-    return mixed, MonteCarlo(str(solvers[sampled[0]].sampler), whole, np.zeros(len(mixed)))
+    chosen = solvers[0].settings.inference != "auto" or solvers[0].settings.samples is not None
+    return mixed, MonteCarlo(str(solvers[sampled[0]].sampler), whole, np.zeros(len(mixed)), chosen)
 
 
 def _pooled(values: Floats, error: MonteCarlo | None, parts: dict[int, list[Floats]]) -> Distribution:

@@ -106,6 +106,7 @@ class Comparison(Displayed):
     _sides: Sides | None = field(default=None, compare=False)
     _target: int = field(default=0, compare=False)
     _spread: float | None = field(default=None, compare=False)  # of a number, its standard deviation
+    _fit: Fit | None = field(default=None, compare=False)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -212,6 +213,7 @@ def compare(fit: Fit, gap: Gap, settings: IntervalSettings) -> Comparison:
         gap,
         gap.both,
         gap.outcome.target,
+        _fit=fit,
     )
 
 
@@ -235,7 +237,7 @@ def _monte_carlo(values: Floats, states: list[int], *sides: MonteCarlo | None) -
     found = Sampled(
         values, errors, sizes, np.full(len(values), max(r_hats)) if r_hats else None, sampled[0].found.samples
     )
-    return MonteCarlo(sampled[0].sampler, found, np.full(len(values), max(own.noise[states].max() for own in sampled)))
+    return sampled[0]._replace(found=found, noise=np.full(len(values), max(own.noise[states].max() for own in sampled)))
 
 
 def _bound(means: Floats, variances: Floats, tails: tuple[float, float]) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
 """Natural direct and indirect effects (Robins and Greenland 1992; Pearl 2001)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,6 +27,10 @@ class Mediation(Displayed):
     direct: Estimate
     indirect: Estimate
     total: Estimate
+    unsupported: float
+    _fit: Fit = field(compare=False)
+    _outcome: Outcome = field(compare=False)
+    _sides: Sides = field(compare=False)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -68,7 +72,8 @@ def mediation(
         effects([part.values for part in found]), spread, settings, tuple(dict.fromkeys(warnings))
     )
     question = " - ".join(outcome.question(fit.schema, side.describe(fit.schema)) for side in sides.evidence)
-    return Mediation(question, tuple(names[at] for at in mediators), direct, indirect, total)
+    through, unsupported = tuple(names[at] for at in mediators), min(found[0].unsupported + found[2].unsupported, 1)
+    return Mediation(question, through, direct, indirect, total, unsupported, fit, outcome, sides)
 
 
 def _require_identified(

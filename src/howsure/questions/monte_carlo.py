@@ -22,6 +22,7 @@ class Sampling:
 
     `errors` holds the Monte Carlo standard error of each number of the answer. `effective_size` is the independent
     samples that the worst of them is worth. `r_hat` is near 1 when Gibbs chains agree, and None without chains.
+    `chosen` tells that the user asked for a sampler, or for so many samples.
     """
 
     sampler: str
@@ -29,6 +30,7 @@ class Sampling:
     errors: dict[str, float]
     effective_size: float
     r_hat: float | None
+    chosen: bool = False
 
     def __repr__(self) -> str:
         name = {"gibbs": "Gibbs sampling", "forward": "Forward sampling"}.get(self.sampler, "Likelihood weighting")
@@ -48,20 +50,21 @@ class MonteCarlo(NamedTuple):
     sampler: str
     found: Sampled
     noise: Floats
+    chosen: bool = False
 
     def part(self, results: slice) -> "MonteCarlo":
         values, errors, sizes, r_hats, samples = self.found
         found = Sampled(
             values[results], errors[results], sizes[results], None if r_hats is None else r_hats[results], samples
         )
-        return MonteCarlo(self.sampler, found, self.noise[results])
+        return self._replace(found=found, noise=self.noise[results])
 
     def of_results(self, values: Floats, errors: Floats) -> "MonteCarlo":
         """For other results that are made from all of these, and so are as shaky as the worst."""
         own, each = self.found, np.ones(len(values))
         r_hats = None if own.r_hats is None else each * own.r_hats.max()
         found = Sampled(values, errors, each * own.effective_sizes.min(), r_hats, own.samples)
-        return MonteCarlo(self.sampler, found, each * self.noise.max())
+        return self._replace(found=found, noise=each * self.noise.max())
 
     def summary(self, labels: Sequence[str]) -> Sampling:
         found = self.found
@@ -69,7 +72,7 @@ class MonteCarlo(NamedTuple):
             dict(zip(labels, found.errors.tolist(), strict=True)),
             None if found.r_hats is None else float(found.r_hats.max()),
         )
-        return Sampling(self.sampler, found.samples, errors, float(found.effective_sizes.min()), r_hat)
+        return Sampling(self.sampler, found.samples, errors, float(found.effective_sizes.min()), r_hat, self.chosen)
 
     def allowed_for(self, spread: Spread, lowest: Floats | float = 0, highest: Floats | float = 1) -> Spread:
         """No interval claims more than the value itself is known."""
