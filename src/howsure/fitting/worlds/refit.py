@@ -1,9 +1,9 @@
 """The one loop that makes worlds: weigh the rows, choose a graph, fill the blanks, and fit each variable."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from howsure.core.schema import Schema
 from howsure.core.streams import Stream
 from howsure.fitting.worlds.cells import Cells, coarsened
 from howsure.fitting.worlds.sample import Sample
-from howsure.fitting.worlds.structure import given_parents, learned_parents
+from howsure.fitting.worlds.structure import chosen_parents
 from howsure.learning.controls import DEFAULT_CONTROLS, Controls
 from howsure.learning.local.settled import SettledTable
 from howsure.learning.priors import table_prior
@@ -40,6 +40,8 @@ class Recipe(NamedTuple):
     seed: int = 0
     controls: Controls = DEFAULT_CONTROLS
     start: Refit | None = None  # that fills the blanks first, where a variable is hidden
+    cells: Callable[[Any, Schema], Cells] = Cells  # these two differ where lines are the steps of subjects
+    parents: Callable[..., list[Parents]] = chosen_parents
 
 
 class Worlds(NamedTuple):
@@ -58,17 +60,14 @@ def worlds_of(sample: Sample, recipe: Recipe, groups: int) -> Worlds:
 def _group(recipe: Recipe, groups: int, task: tuple[int, Sample]) -> tuple[Refit, Codes]:
     (group, sample), controls = task, recipe.controls
     schema = coarsened(sample.schema, sample.rows, (group + 0.5) / groups, controls)
-    cells, graph, names = Cells(sample, schema), recipe.graphs[group % len(recipe.graphs)], schema.names
+    cells, graph, names = recipe.cells(sample, schema), recipe.graphs[group % len(recipe.graphs)], schema.names
     ranks = np.argsort(np.argsort(names)).tolist()  # streams follow the names, so the order of columns plays no part
     counts = [cells.counts(variable) for variable in range(len(schema))]
     as_parent, as_child = zip(*map(partial(bases_of, bends=controls.bends), schema, counts), strict=True)
-    if recipe.search is None:
-        parents = given_parents(graph, names)
-    else:
-        # Groups come in pairs with opposite priorities, so that neither of two variables is always first.
-        priorities = np.abs(group % 2 - generator(recipe.seed, Stream.WORLD_GRAPHS, group // 2).random(len(names)))
-        random = generator(recipe.seed, Stream.WORLD_GRAPHS, group, 0)
-        parents = learned_parents(graph, recipe.search, cells, as_parent, priorities[ranks], controls, random)
+    # Groups come in pairs with opposite priorities, so that neither of two variables is always first.
+    priorities = np.abs(group % 2 - generator(recipe.seed, Stream.WORLD_GRAPHS, group // 2).random(len(names)))
+    random = generator(recipe.seed, Stream.WORLD_GRAPHS, group, 0)
+    parents = recipe.parents(graph, recipe.search, cells, as_parent, priorities[ranks], controls, random)
     layout, random = layout_of(schema, parents), generator(recipe.seed, Stream.FILLING, group)
     fits = [
         family_fit(
@@ -147,7 +146,7 @@ def family_fit(
     family: Family, bases: Sequence[Basis], child: Basis, roles: Parents, cases: Floats, recipe: Recipe, censored: bool
 ) -> FamilyFit | TableFit:
     """A named prior means plain tables. So does one given parent, whose rows are the crosstab that a user would check."""
-    is_crosstab = len(family) == 2 and recipe.search is None and not any(variable.grid for variable in family)
+    is_crosstab = len(family) == 2 and roles.core and recipe.search is None and not any(own.grid for own in family)
     if (
         recipe.prior.name != "default"
         or recipe.start is not None

@@ -83,7 +83,7 @@ def sample_of(
     if design is None:
         world_weights, lump = case_weights(weights, worlds, random, whole), 1.0
     else:
-        world_weights = (_cluster_factors(design, worlds, random)[:, design.clusters[lines]] * weights).astype(
+        world_weights = (cluster_factors(design, worlds, random)[:, design.clusters[lines]] * weights).astype(
             np.float32
         )
         totals = np.bincount(design.clusters, data.line_weights)
@@ -117,7 +117,7 @@ def case_weights(weights: Floats, worlds: int, random: np.random.Generator, whol
     return drawn
 
 
-def _cluster_factors(design: Design, worlds: int, random: np.random.Generator) -> Floats:
+def cluster_factors(design: Design, worlds: int, random: np.random.Generator) -> Floats:
     """A Dirichlet in each stratum, with the variance of Rao and Wu's bootstrap. Of two clusters, it takes one."""
     sizes = np.bincount(design.strata)[design.strata]
     shapes = np.maximum((sizes - 2) / sizes, 1e-3)

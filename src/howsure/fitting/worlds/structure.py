@@ -29,11 +29,13 @@ def given_parents(graph: Graph, names: Sequence[str]) -> list[Parents]:
     return [Parents(tuple(map(place, sorted(graph.parents(name)))), len(graph.parents(name)), True) for name in names]
 
 
-def learned_parents(
-    best: Graph, settings: SearchSettings, cells: Cells, bases: Sequence[Basis], priorities: Floats,
+def chosen_parents(
+    best: Graph, settings: SearchSettings | None, cells: Cells, bases: Sequence[Basis], priorities: Floats,
     controls: Controls, random: np.random.Generator,
 ) -> list[Parents]:  # fmt: skip
     """`priorities` settle the order wherever neither the core nor the user does."""
+    if settings is None:
+        return given_parents(best, cells.schema.names)
     names, weights = cells.schema.names, cells.sample.world_weights[0].astype(np.float64)
     table = _in_bins(cells, weights, random)
     allowed, _, most_parents = Constraints.of(table, settings)

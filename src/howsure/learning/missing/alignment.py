@@ -16,7 +16,7 @@ def commonest_first(layout: Layout, hidden: Sequence[int], counts: Floats, value
     """Both with each hidden variable's states in order of their cases."""
     for variable in hidden:
         order = np.argsort(-layout.table(counts, variable).sum(axis=0), kind="stable")
-        counts, values = (_reordered(layout, cells, variable, order) for cells in (counts, values))
+        counts, values = (reordered(layout, cells, variable, order) for cells in (counts, values))
     return counts, values
 
 
@@ -25,7 +25,7 @@ def aligned(layout: Layout, hidden: Sequence[int], counts: Floats, reference: Fl
     for variable in [*hidden, *hidden[:-1]]:  # a second look, as one variable's order bears on its neighbours'
         pairs = zip(_by_state(layout, counts, variable), _by_state(layout, reference, variable), strict=True)
         likeness = sum(np.sqrt(fixed) @ np.sqrt(own).T for own, fixed in pairs)
-        counts = _reordered(layout, counts, variable, _best_match(np.asarray(likeness)))
+        counts = reordered(layout, counts, variable, _best_match(np.asarray(likeness)))
     return counts
 
 
@@ -55,7 +55,7 @@ def _by_state(layout: Layout, cells: Floats, variable: int) -> Iterator[Floats]:
         yield table.swapaxes(0, axis).reshape(layout.sizes[variable], -1)
 
 
-def _reordered(layout: Layout, cells: Floats, variable: int, order: Ints) -> Floats:
+def reordered(layout: Layout, cells: Floats, variable: int, order: Ints) -> Floats:
     if (np.diff(order) > 0).all():
         return cells
     cells = cells.copy()

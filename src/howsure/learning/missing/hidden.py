@@ -1,7 +1,7 @@
 """Variables that no row holds: EM from many random starts, and the number of states by BIC."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
@@ -56,6 +56,22 @@ def with_blanks(data: Dataset, schema: Schema) -> Dataset:
 
 def solve_hidden(data: Dataset, graph: Graph, hidden: Hidden, prior: Prior, settings: EmSettings, seed: int) -> Solved:
     """`data` holds the graph's other variables."""
+
+    def solve(variables: Mapping[str, Variable]) -> Solved:
+        schema = Schema(tuple(variables.get(name) or data.schema[name] for name in graph.variables))
+        places, rows = [schema.index(name) for name in hidden], with_blanks(data, schema)
+        best = restarted(expectation := Expectation(Layout(schema, graph), rows), places, prior, settings, seed)
+        counts, values = commonest_first(expectation.layout, places * (prior.expert is None), best.counts, best.values)
+        return Solved(rows, expectation, best._replace(counts=counts, values=values))
+
+    return sized(hidden, solve, prior, lambda layout: excess_parameters(layout, list(hidden)))
+
+
+def sized(
+    hidden: Hidden, solve: Callable[[Mapping[str, Variable]], Solved], prior: Prior,
+    doubts: Callable[[Layout], Iterable[str]] = lambda _: (),
+) -> Solved:  # fmt: skip
+    """With the numbers of states that were given or that BIC prefers, and warnings where the data can't bear them."""
     tried: dict[tuple[int, ...], Solved] = {}
 
     def solved(sizes: Mapping[str, int]) -> Solved:
@@ -64,9 +80,7 @@ def solve_hidden(data: Dataset, graph: Graph, hidden: Hidden, prior: Prior, sett
                 name: own if own is not None and len(own.states) == sizes[name] else numbered(name, sizes[name])
                 for name, own in hidden.items()
             }
-            schema = Schema(tuple(variables.get(name) or data.schema[name] for name in graph.variables))
-            places = [schema.index(name) for name in hidden]
-            tried[key] = _restarted(with_blanks(data, schema), Layout(schema, graph), places, prior, settings, seed)
+            tried[key] = solve(variables)
         return tried[key]
 
     def bic(sizes: Mapping[str, int]) -> float:
@@ -80,7 +94,7 @@ def solve_hidden(data: Dataset, graph: Graph, hidden: Hidden, prior: Prior, sett
     while (best := max([sizes, *_neighbours(sizes, free)], key=bic)) != sizes:
         sizes = best
     found = solved(sizes)
-    warnings = list(excess_parameters(found.expectation.layout, list(hidden)))
+    warnings = list(doubts(found.expectation.layout))
     for name, size in sizes.items():
         if size == 1:
             warnings.append(f"The data shows no sign of the hidden {name!r}: BIC gives it a single state.")
@@ -99,21 +113,17 @@ def _neighbours(sizes: dict[str, int], free: list[str]) -> Iterator[dict[str, in
                 yield sizes | {name: size}
 
 
-def _restarted(
-    data: Dataset, layout: Layout, hidden: list[int], prior: Prior, settings: EmSettings, seed: int
-) -> Solved:
+def restarted(expectation: Expectation, hidden: list[int], prior: Prior, settings: EmSettings, seed: int) -> Solution:
     """Short runs from many starts, of which the best few go on. An expert's network is the one start it needs."""
-    expectation, pseudo = Expectation(layout, data), pseudo_counts(prior, layout)
+    layout, pseudo = expectation.layout, pseudo_counts(prior, expectation.layout)
     if prior.expert is not None:
         start = softened(layout, estimate(layout, np.zeros(layout.cells), prior))
-        return Solved(data, expectation, maximize(expectation, pseudo, settings, start))
+        return maximize(expectation, pseudo, settings, start)
     trial = replace(settings, max_iter=min(settings.max_iter, _TRIAL_STEPS))
     starts = _random_starts(layout, expectation.first_guess(pseudo), hidden, seed)
     trials = track(on_workers(partial(maximize, expectation, pseudo, trial), starts), "Random starts", _STARTS)
     finalists = sorted(trials, key=_objective, reverse=True)[:_FINALISTS]
-    best = max(on_workers(partial(_finished, expectation, pseudo, settings), finalists), key=_objective)
-    counts, values = commonest_first(layout, hidden, best.counts, best.values)
-    return Solved(data, expectation, best._replace(counts=counts, values=values))
+    return max(on_workers(partial(_finished, expectation, pseudo, settings), finalists), key=_objective)
 
 
 def _random_starts(layout: Layout, guess: Floats, hidden: list[int], seed: int) -> Iterator[Floats]:
