@@ -33,14 +33,16 @@ if TYPE_CHECKING:
     from howsure.front.plots import plot_draws, plot_drivers, plot_intervals, plot_width
     from howsure.front.predictions import check_predictions, plot_calibration
     from howsure.front.search import description_length, learn_graph, score
+    from howsure.front.survival import plot_survival
     from howsure.front.typed import network
     from howsure.io.tables import read_data
     from howsure.model import Model
     from howsure.questions.advice import Advice
     from howsure.questions.answers import Answer
-    from howsure.questions.comparison import Comparison
+    from howsure.questions.comparison import Comparison, EValue
     from howsure.questions.decisions.choice import Decision
     from howsure.questions.decisions.planning import Plan
+    from howsure.questions.mediation import Mediation
     from howsure.questions.numeric import Mean
 
 # Each name is imported on first use, so that `howsure --help` loads neither numba nor polars.
@@ -70,6 +72,7 @@ _HOMES = {
     "front.predictions": ["check_predictions", "plot_calibration"],
     "diagnostics.risk_scores": ["PredictionCheck"],
     "front.search": ["description_length", "learn_graph", "score"],
+    "front.survival": ["plot_survival"],
     "front.typed": ["network"],
     "io.tables": ["read_data"],
     "model": ["Model"],
@@ -77,7 +80,8 @@ _HOMES = {
     "questions.answers": ["Answer"],
     "arcs": ["ArcConfidence"],
     "questions.numeric": ["Mean"],
-    "questions.comparison": ["Comparison"],
+    "questions.comparison": ["Comparison", "EValue"],
+    "questions.mediation": ["Mediation"],
     "questions.decisions.choice": ["Decision"],
     "questions.decisions.planning": ["Plan"],
 }
@@ -89,6 +93,7 @@ __all__ = [
     "Comparison",
     "Dataset",
     "Decision",
+    "EValue",
     "Estimate",
     "Graph",
     "HowsureError",
@@ -96,6 +101,7 @@ __all__ = [
     "Hypotheses",
     "ImpossibleEvidenceError",
     "Mean",
+    "Mediation",
     "Model",
     "Plan",
     "PredictionCheck",
@@ -127,6 +133,7 @@ __all__ = [
     "plot_drivers",
     "plot_forecast",
     "plot_intervals",
+    "plot_survival",
     "plot_what_next",
     "plot_why",
     "plot_width",

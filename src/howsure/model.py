@@ -46,6 +46,7 @@ from howsure.questions.parameters import PARAMETER_METHODS, parameter_columns
 from howsure.questions.requests import cut_request
 from howsure.questions.sides import Outcome, checked_sides
 from howsure.questions.subjects import Query
+from howsure.questions.survival import Survival, survival
 from howsure.report.outcome import Target
 
 # What needs frames or templates is imported by its method, so that a question at the prompt starts quickly.
@@ -56,7 +57,7 @@ if TYPE_CHECKING:
 
 Found = TypeVar("Found")
 Result = TypeVar(
-    "Result", Answer, Comparison, Advice, Estimate, Mean, Decision, Mediation, Plan, Ranking, forecasts.Path
+    "Result", Answer, Comparison, Advice, Estimate, Mean, Decision, Mediation, Plan, Ranking, Survival, forecasts.Path
 )
 Arguments = ParamSpec("Arguments")
 
@@ -197,6 +198,26 @@ class Model(Displayed):
         """
         return frame_of(self._forecast(target, steps, given, do, options).columns(), self._fit.origin.library)
 
+    def survival(
+        self,
+        time: str,
+        given: Given | None = None,
+        *,
+        by: str | None = None,
+        at: Sequence[float] | None = None,
+        event: Any = None,
+        do: Given | None = None,
+        intervene: bool = False,
+        **options: Unpack[QueryOptions],
+    ) -> Frame:
+        """A frame of group, time, value, low and high: the chance of lasting past each time, to the end of follow-up.
+
+        `at` lists the times. Each state of `by` is a group, which with `intervene` is set and not observed. Where
+        events compete, `event` asks for the chance that this one has come first by each time.
+        """
+        found = self._survival(time, given, do, by, event, at, intervene, options)
+        return frame_of(found.columns(), self._fit.origin.library)
+
     @_at_steps
     def probability(self, given: Given, *, do: Given | None = None, **options: Unpack[IntervalOptions]) -> Estimate:
         """The probability of the evidence."""
@@ -295,6 +316,8 @@ class Model(Displayed):
         evidence = Evidence.checked(self._schema, given, do)
         if target is None and evidence != Evidence():
             raise HowsureError("Evidence belongs to a question. Name its target, or leave the evidence out.")
+        if cuts is not None and isinstance(target, Comparison | Mean | None):
+            raise HowsureError("Cuts are for a number that is named as the target. Name one, or leave cuts out.")
         with asking(self._fitted, options, methods=()) as settings:
             if isinstance(target, Mean):
                 if evidence != Evidence():
@@ -506,7 +529,8 @@ class Model(Displayed):
         """Write one HTML file that works offline, in which the reader can try what-ifs.
 
         `target` is the outcome, as a name or (name, state): the report leads with what moves it most, and with
-        `payoffs` shows the best action. A question is an Answer, Comparison, Decision, Plan, target or (target, given).
+        `payoffs` shows the best action. A question is a target, (target, given), (title, Estimate), or a result: an
+        Answer, Mean, Comparison, Mediation, Decision, Plan or PredictionCheck.
         """
         from howsure.report.page import document
 
@@ -596,6 +620,16 @@ class Model(Displayed):
         evidence = Evidence.checked(model._schema, given, do)
         with inferring(model._fitted, options) as settings:
             return _warned(forecasts.forecast(model._fit, series, last, evidence, settings, levels))
+
+    @_at_steps
+    def _survival(
+        self, time: str, given: Given | None, do: Given | None, by: str | None, event: Any, at: object,
+        intervene: bool, options: Any,
+    ) -> Survival:  # fmt: skip
+        position, evidence = self._schema.index(time), Evidence.checked(self._schema, given, do)
+        groups, times = None if by is None else self._schema.index(by), None if at is None else checked_cuts(at)
+        curves = partial(survival, self._fit, position, evidence, by=groups, event=event, at=times, intervene=intervene)
+        return _warned(self._infer(options, curves))
 
     def _infer(self, options: QueryOptions, question: Callable[[IntervalSettings], Found]) -> Found:
         with inferring(self._fitted, options) as settings:

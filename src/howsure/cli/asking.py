@@ -1,12 +1,13 @@
 """The commands that question a model."""
 
-from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
 
 import howsure as hs
+from howsure.cli.comparing import Among, Intervene, UpTo, outcome_of
 from howsure.cli.flags import (
+    CutsFlag,
     DoFlag,
     Experience,
     GivenFlag,
@@ -15,14 +16,16 @@ from howsure.cli.flags import (
     Options,
     SoftFlag,
     assignments,
+    cut_points,
     sampling_flags,
 )
 from howsure.cli.interval_flags import interval_flags
-from howsure.cli.output import estimate_json, print_json, tell
+from howsure.cli.output import estimate_json, how_found, print_json, tell
 from howsure.core.errors import HowsureError, listing, unknown_name
 from howsure.report.text import estimate_table, printable
 
 Targets = Annotated[list[str] | None, typer.Argument(metavar="TARGET", help="The variables to ask about.")]
+Number = Annotated[str, typer.Argument(metavar="TARGET", help="The number to ask about.")]
 
 
 @sampling_flags()
@@ -33,9 +36,7 @@ def query(
     given: GivenFlag = None,
     soft: SoftFlag = None,
     do: DoFlag = None,
-    cuts: Annotated[
-        str | None, typer.Option(metavar="A,B,...", help="Ask about the ranges between these numbers, not the states.")
-    ] = None,
+    cuts: CutsFlag = None,
     experience: Experience = None,
     as_json: Json = False,
     *,
@@ -46,8 +47,7 @@ def query(
     model = hs.load(path, experience=experience)
     evidence, forced = assignments(model, given, soft), assignments(model, do)
     if targets or cuts is not None:
-        points: Any = None if cuts is None else cuts.split(",")
-        answer = model.query(targets or [], evidence, do=forced, cuts=points, **interval, **sampling)
+        answer = model.query(targets or [], evidence, do=forced, cuts=cut_points(cuts), **interval, **sampling)
         print_json(_answer_json(answer)) if as_json else print(answer)
         return
     answers = model.marginals(evidence, do=forced, **interval, **sampling)
@@ -67,7 +67,31 @@ def query(
 @interval_flags()
 def mean(
     path: ModelPath,
-    target: Annotated[str, typer.Argument(metavar="TARGET", help="The number to ask about.")],
+    target: Number,
+    given: GivenFlag = None,
+    soft: SoftFlag = None,
+    do: DoFlag = None,
+    up_to: UpTo = None,
+    experience: Experience = None,
+    as_json: Json = False,
+    *,
+    interval: Options,
+    sampling: Options,
+) -> None:
+    """The mean of a number, with its interval."""
+    model = hs.load(path, experience=experience)
+    evidence, forced = assignments(model, given, soft), assignments(model, do)
+    _show_amount(model.mean(target, evidence, do=forced, up_to=up_to, **interval, **sampling), as_json)
+
+
+@sampling_flags()
+@interval_flags()
+def quantile(
+    path: ModelPath,
+    target: Number,
+    q: Annotated[
+        float, typer.Argument(metavar="Q", help="The share of cases at or below it; 0.5 is the median.")
+    ] = 0.5,
     given: GivenFlag = None,
     soft: SoftFlag = None,
     do: DoFlag = None,
@@ -77,13 +101,19 @@ def mean(
     interval: Options,
     sampling: Options,
 ) -> None:
-    """The mean of a number, with its interval."""
+    """The median of a number, or another quantile, with its interval."""
     model = hs.load(path, experience=experience)
-    found = model.mean(target, assignments(model, given, soft), do=assignments(model, do), **interval, **sampling)
+    evidence, forced = assignments(model, given, soft), assignments(model, do)
+    _show_amount(model.quantile(target, q, evidence, do=forced, **interval, **sampling), as_json)
+
+
+def _show_amount(found: "hs.Mean", as_json: bool) -> None:
+    from howsure.report.text.sentences import sampler_note  # not at the top, which `--help` pays for
+
     if as_json:
-        print_json({"question": found.question, **estimate_json(found), **_how_found(found, found)})
+        print_json({"question": found.question, **estimate_json(found), **how_found(found, found)})
     else:
-        print(printable(f"{found.question} = {found!r}"), *filter(None, [found.sampling]), sep="\n")
+        print(printable(f"{found.question} = {found!r}"), *filter(None, [sampler_note(found)]), sep="\n")
 
 
 def _answer_json(answer: "hs.Answer") -> dict[str, Any]:
@@ -91,55 +121,8 @@ def _answer_json(answer: "hs.Answer") -> dict[str, Any]:
     return {
         "question": answer.question,
         "states": {label: estimate_json(own) for label, own in zip(answer._labels(), answer.values(), strict=True)},
-        **_how_found(answer, first),
+        **how_found(answer, first),
     }
-
-
-def _how_found(result: "hs.Answer | hs.Comparison | hs.Mean", estimate: "hs.Estimate") -> dict[str, Any]:
-    sampling = None if result.sampling is None else asdict(result.sampling)
-    return {"level": estimate.level, "method": estimate.method, "sampling": sampling, "warnings": result.warnings}
-
-
-@sampling_flags()
-@interval_flags()
-def compare(
-    path: ModelPath,
-    target: Annotated[str, typer.Argument(metavar="TARGET", help="The variable to ask about.")],
-    first: Annotated[list[str], typer.Option(metavar="NAME=STATE", help="The first condition. Repeatable.")],
-    states: Annotated[
-        list[str] | None, typer.Argument(metavar="STATE", help="The outcome: one state or several; none for its mean.")
-    ] = None,
-    second: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=STATE", help="The second condition; none by default. Repeatable.")
-    ] = None,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    intervene: Annotated[bool, typer.Option("--intervene", help="Set the two conditions by intervention.")] = False,
-    experience: Experience = None,
-    as_json: Json = False,
-    *,
-    interval: Options,
-    sampling: Options,
-) -> None:
-    """One probability or mean under two conditions: their difference and ratios, with intervals."""
-    model = hs.load(path, experience=experience)
-    one, other = assignments(model, first), assignments(model, second)
-    found = model.compare(
-        target,
-        states or None,
-        one,
-        other,
-        given=assignments(model, given, soft),
-        intervene=intervene,
-        **interval,
-        **sampling,
-    )
-    if not as_json:
-        print(found)
-        return
-    names = ("first", "second", "difference", "ratio", "odds_ratio")
-    numbers = {name: (own := getattr(found, name)) and estimate_json(own) for name in names}
-    print_json({"questions": found.questions, **numbers, **_how_found(found, found.first)})
 
 
 @interval_flags(without=("method", "fixed_graph"))
@@ -189,10 +172,15 @@ def enough(
     given: GivenFlag = None,
     soft: SoftFlag = None,
     do: DoFlag = None,
-    state: Annotated[list[str] | None, _comparing("STATE", "The outcome, as one state or any of several.")] = None,
+    state: Annotated[
+        list[str] | None, _comparing("STATE", "The outcome, as one state, any of several, or a range.")
+    ] = None,
     first: Annotated[list[str] | None, _comparing("NAME=STATE", "The first condition.")] = None,
     second: Annotated[list[str] | None, _comparing("NAME=STATE", "The second condition.")] = None,
-    intervene: Annotated[bool, typer.Option("--intervene", help="Set the two conditions by intervention.")] = False,
+    intervene: Intervene = False,
+    among: Among = None,
+    up_to: UpTo = None,
+    cuts: CutsFlag = None,
     epsilon: Annotated[float, typer.Option(metavar="ERROR", help="The error allowed.")] = 0.05,
     delta: Annotated[float, typer.Option(metavar="RISK", help="The risk allowed of a larger error.")] = 0.025,
     rule: Annotated[str, typer.Option(metavar="NAME", help="normal, chebyshev or paper.")] = "normal",
@@ -206,16 +194,19 @@ def enough(
     model = hs.load(path, experience=experience)
     evidence, forced = assignments(model, given, soft), assignments(model, do)
     subject: list[str] | hs.Comparison | None = targets or None
-    if state or first or second or intervene:
+    if state or first or second or intervene or among or up_to is not None:
         if not (first and targets and len(targets) == 1):
             raise HowsureError(
                 "Advice on a comparison needs one TARGET and --first, and unless it is of means, --state."
             )
         sides = assignments(model, first), assignments(model, second)
-        subject, evidence = model.compare(targets[0], state or None, *sides, given=evidence, intervene=intervene), {}
-    advice = model.enough(
-        subject, evidence, do=forced, epsilon=epsilon, delta=delta, rule=rule, relative=relative, **interval
-    )
+        outcome, group = outcome_of(model, targets[0], state), assignments(model, among)
+        subject = model.compare(
+            targets[0], outcome, *sides, given=evidence, intervene=intervene, among=group, up_to=up_to
+        )
+        evidence = {}
+    goal: Options = {"epsilon": epsilon, "delta": delta, "rule": rule, "relative": relative}
+    advice = model.enough(subject, evidence, do=forced, cuts=cut_points(cuts), **goal, **interval)
     if not as_json:
         print(advice)
         return

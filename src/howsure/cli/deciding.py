@@ -7,6 +7,7 @@ import typer
 
 import howsure as hs
 from howsure.cli.flags import (
+    CutsFlag,
     DoFlag,
     Experience,
     GivenFlag,
@@ -15,6 +16,7 @@ from howsure.cli.flags import (
     Options,
     SoftFlag,
     assignments,
+    cut_points,
 )
 from howsure.cli.interval_flags import interval_flags
 from howsure.cli.output import estimate_json, print_json, tell
@@ -42,6 +44,7 @@ def decide(
     target: Target,
     payoff: PayoffFlag = None,
     payoffs: PayoffsFile = None,
+    cuts: CutsFlag = None,
     given: GivenFlag = None,
     soft: SoftFlag = None,
     do: DoFlag = None,
@@ -55,10 +58,11 @@ def decide(
     from howsure.report.text.decisions import rows_verdict
 
     model = hs.load(path, experience=experience)
-    actions = payoffs_from(model, target, payoff, payoffs)
+    actions = payoffs_from(target, payoff, payoffs)
     if actions is None:
         raise HowsureError("Give the payoffs, as in --payoff lend:good=1 --payoff lend:bad=-5 --payoff refuse=0.")
-    choice = model.decide(target, actions, assignments(model, given, soft), do=assignments(model, do), **interval)
+    evidence, forced = assignments(model, given, soft), assignments(model, do)
+    choice = model.decide(target, actions, evidence, do=forced, cuts=cut_points(cuts), **interval)
     gains = {rows: choice.value_of_rows(rows) for rows in value_of_rows or ()}
     if not as_json:
         print(choice, *map(rows_verdict, gains, gains.values()), sep="\n")
@@ -109,7 +113,7 @@ def plan(
     model = hs.load(path, experience=experience)
     if bare := [text for text in payoff or () if ":" not in text or "=" not in text]:
         raise HowsureError(f"Write --payoff as NAME:STATE=AMOUNT, as in Healed:yes=100, not {bare[0]!r}.")
-    terms, evidence = payoffs_from(model, "", payoff, payoffs), assignments(model, given, soft)
+    terms, evidence = payoffs_from("", payoff, payoffs), assignments(model, given, soft)
     best = model.plan(_decisions(decision), terms, evidence, do=assignments(model, do), order=order or None, **interval)
     gains = {rows: best.value_of_rows(rows) for rows in value_of_rows or ()}
     if not as_json:
@@ -156,7 +160,7 @@ def what_next(
 ) -> None:
     """The variables not yet observed, ranked by what each would tell: in bits, or with payoffs as a gain."""
     model = hs.load(path, experience=experience)
-    actions, costs = payoffs_from(model, target, payoff, payoffs), assignments(model, cost) if cost else None
+    actions, costs = payoffs_from(target, payoff, payoffs), assignments(model, cost) if cost else None
     evidence, forced = assignments(model, given, soft), assignments(model, do)
     _show(model._what_next(target, evidence, actions, costs, forced, interval), as_json)
 
@@ -181,7 +185,7 @@ def why(
     _show(model._why(target, assignments(model, given, soft), state, assignments(model, do), interval), as_json)
 
 
-def payoffs_from(model: "hs.Model", target: str, flags: Sequence[str] | None, path: str | None) -> Options | None:
+def payoffs_from(target: str, flags: Sequence[str] | None, path: str | None) -> Options | None:
     """From --payoff or from --payoffs; None without either."""
     from howsure.io.toml_file import read_toml
 
@@ -195,10 +199,11 @@ def payoffs_from(model: "hs.Model", target: str, flags: Sequence[str] | None, pa
         action, colon, state = (part.strip() for part in setting.partition(":"))
         if not equals or not action:
             raise HowsureError(f"Write --payoff as ACTION:STATE=AMOUNT, as in lend:bad=-5, not {text!r}.")
-        for own in [state] if colon else model.states[target]:
-            if own in payoffs.setdefault(action, {}):
-                raise HowsureError(f"{action!r} has two payoffs for {target or action}={own}. Keep one.")
-            payoffs[action][own] = amount
+        stated = payoffs.setdefault(action, {})
+        if not isinstance(stated, dict) or state in stated or (stated and not colon):
+            where = f" for {target or action}={state}" * bool(colon)
+            raise HowsureError(f"{action!r} has two payoffs{where}. Keep one.")
+        payoffs[action] = stated | {state: amount} if colon else amount
     return payoffs or None
 
 

@@ -66,6 +66,9 @@ def fit(
         float | None, typer.Option(metavar="CASES", help="The cases that BDeu or the expert's network is worth.")
     ] = None,
     fixed_graph: Annotated[bool, typer.Option("--fixed-graph", help="Take a learned graph as known.")] = False,
+    worlds: Annotated[
+        int | None, typer.Option(metavar="N", help="The refits to keep. More make an interval's ends steadier.")
+    ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The seed of the fit and of the model's answers.")] = 0,
     threads: Threads = None,
     scheduler: Scheduler = None,
@@ -83,6 +86,7 @@ def fit(
     check_output(output, data, structure, prior if "." in prior else None)
     check_model_name(output)
     options: dict[str, Any] = {**reading, **searching, **em, **timing, "fixed_graph": fixed_graph}
+    options |= {} if worlds is None else {"worlds": worlds}
     with executor_at(scheduler) as executor:
         model = hs.fit(
             data,

@@ -81,6 +81,16 @@ DoFlag = Annotated[
 ]
 
 
+CutsFlag = Annotated[
+    str | None,
+    typer.Option("--cuts", metavar="A,B,...", help="For a number: the ranges between these, in place of its bins."),
+]
+
+
+def cut_points(text: str | None) -> Any:
+    return None if text is None else text.split(",")
+
+
 def sampling_flags() -> Callable[[Command], Command]:
     """In place of the parameter `sampling`."""
     ways = "auto (exact within the memory limit), exact, gibbs or likelihood-weighting."

@@ -15,6 +15,7 @@ from howsure.cli import (
     adjustment,
     arcs,
     asking,
+    comparing,
     convert,
     deciding,
     demo,
@@ -25,6 +26,7 @@ from howsure.cli import (
     report,
     rows,
     studies,
+    survival,
     typed,
 )
 from howsure.cli.output import tell
@@ -41,7 +43,10 @@ for command in (
     typed.network,
     asking.query,
     asking.mean,
-    asking.compare,
+    asking.quantile,
+    comparing.compare,
+    comparing.mediation,
+    survival.survival,
     forecasting.forecast,
     asking.parameters,
     asking.enough,

@@ -1,12 +1,13 @@
 """The commands that write a page."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 import howsure as hs
 from howsure.cli.deciding import PayoffFlag, PayoffsFile, payoffs_from
-from howsure.cli.flags import Experience, ModelPath, Options, assignments
+from howsure.cli.flags import Experience, ModelPath, Options, assignments, flag, flag_group
 from howsure.cli.output import tell
 from howsure.cli.reading import FROM_THE_MODEL, Reading, reading_flags
 from howsure.core.files import check_output
@@ -16,6 +17,18 @@ Outcome = Annotated[str | None, typer.Option("--target", metavar="NAME[=STATE]",
 Level = Annotated[float, typer.Option("--level", metavar="LEVEL", help="The level of the intervals.")]
 
 
+_flag = partial(flag, panel="A comparison of the --target")
+_COMPARISON_FLAGS = {
+    "first": _flag(list[str] | None, "--first", "NAME=STATE", "The first condition. Repeatable."),
+    "second": _flag(list[str] | None, "--second", "NAME=STATE", "The second condition. Repeatable."),
+    "intervene": _flag(bool | None, "--intervene", None, "Set the two conditions by intervention: an effect."),
+    "among": _flag(list[str] | None, "--among", "NAME=STATE", "The group, as observed, whose effect it is."),
+    "up_to": _flag(float | None, "--up-to", "NUMBER", "Compare the means up to this horizon."),
+    "through": _flag(list[str] | None, "--through", "NAME", "Also split the effect at this mediator. Repeatable."),
+}
+
+
+@flag_group("comparison", _COMPARISON_FLAGS)
 @reading_flags(without=FROM_THE_MODEL)
 def report(
     path: ModelPath,
@@ -39,14 +52,20 @@ def report(
     experience: Experience = None,
     *,
     reading: Reading,
+    comparison: Options,
 ) -> None:
     """One HTML file to hand over: findings in plain sentences, what-ifs to try, the arcs and the tables."""
     check_output(output, path, data, payoffs)
     model = hs.load(path, experience=experience)
     outcome = _outcome(model, target, payoff, payoffs)
-    asked = [_question(model, text) for text in questions] if questions else None
+    asked = [
+        *_compared(model, outcome.get("target"), level, comparison),
+        *(_question(model, text) for text in questions or ()),
+    ]
     arcs = None if data is None else _arcs(model, data, reading)
-    model.report(output, questions=asked, title=title, epsilon=epsilon, delta=delta, level=level, arcs=arcs, **outcome)
+    model.report(
+        output, questions=asked or None, title=title, epsilon=epsilon, delta=delta, level=level, arcs=arcs, **outcome
+    )
     tell(f"Wrote {output}. Open it in a browser.")
 
 
@@ -70,9 +89,30 @@ def _outcome(model: "hs.Model", target: str | None, flags: list[str] | None, pat
     if target is None:
         return {"payoffs": flags or path}  # which the model refuses without a target
     if target in model.variables or "=" not in target:
-        return {"target": target, "payoffs": payoffs_from(model, target, flags, path)}
+        return {"target": target, "payoffs": payoffs_from(target, flags, path)}
     ((name, state),) = assignments(model, [target]).items()
-    return {"target": (name, state), "payoffs": payoffs_from(model, name, flags, path)}
+    return {"target": (name, state), "payoffs": payoffs_from(name, flags, path)}
+
+
+def _compared(model: "hs.Model", target: Any, level: float, flags: Options) -> list[Any]:
+    """Of the target's state, or of a number's mean."""
+    from howsure.report.outcome import event_of  # not at the top, which `--help` pays for
+
+    if not flags:
+        return []
+    if target is None or "first" not in flags:
+        raise hs.HowsureError("A comparison in the report needs --target and --first.")
+    name, state = target if isinstance(target, tuple) else (target, None)
+    if state is None and (variable := model._reaching(name)._schema[name]).grid is None:
+        state = variable.states[event_of(variable)]
+    first, second, among = (assignments(model, flags.get(side)) for side in ("first", "second", "among"))
+    intervene, up_to = flags.get("intervene", False), flags.get("up_to")
+    found = model.compare(name, state, first, second, intervene=intervene, among=among, up_to=up_to, level=level)
+    if "through" not in flags:
+        return [found]
+    if among or up_to is not None or not intervene:
+        raise hs.HowsureError("--through splits an effect on everyone. Give --intervene, and no --among or --up-to.")
+    return [found, model.mediation(name, state, first, second, through=flags["through"], level=level)]
 
 
 def _arcs(model: "hs.Model", data: str, reading: Reading) -> "hs.ArcConfidence":

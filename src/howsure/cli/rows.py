@@ -7,6 +7,7 @@ import typer
 import howsure as hs
 from howsure.cli.deciding import PayoffFlag, PayoffsFile, payoffs_from
 from howsure.cli.flags import (
+    CutsFlag,
     DataPath,
     DoFlag,
     Experience,
@@ -16,6 +17,7 @@ from howsure.cli.flags import (
     Seed,
     SoftFlag,
     assignments,
+    cut_points,
 )
 from howsure.cli.interval_flags import interval_flags
 from howsure.cli.reading import DESIGN_FLAGS, Reading, reading_flags
@@ -35,6 +37,7 @@ def predict(
     output: Output = "-",
     payoff: PayoffFlag = None,
     payoffs: PayoffsFile = None,
+    cuts: CutsFlag = None,
     intervals: Annotated[bool, typer.Option(help="Give each probability its interval.")] = True,
     unseen: Annotated[
         str, typer.Option(metavar="CHOICE", help="What a state that the model never saw is: error or missing.")
@@ -46,9 +49,17 @@ def predict(
 ) -> None:
     """Add to each row the target's most probable state, and every state's probability with its interval."""
     model = _load(path, experience, output, interval.get("data"))
-    actions = payoffs_from(model, target, payoff, payoffs)
+    actions = payoffs_from(target, payoff, payoffs)
     model.predict(
-        rows, target, payoffs=actions, intervals=intervals, unseen=unseen, output=output, **interval, **reading
+        rows,
+        target,
+        payoffs=actions,
+        cuts=cut_points(cuts),
+        intervals=intervals,
+        unseen=unseen,
+        output=output,
+        **interval,
+        **reading,
     )
 
 

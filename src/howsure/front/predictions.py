@@ -27,7 +27,7 @@ from howsure.front.structure import Structure, as_structure
 from howsure.io.tables import as_dataset
 from howsure.learning.structure import LearnedGraph
 from howsure.model import Model
-from howsure.questions.comparison import checked_states
+from howsure.questions.sides import checked_states
 from howsure.report.plots import charts
 from howsure.report.plots.charts import Axes
 

@@ -86,6 +86,9 @@ class EValue(NamedTuple):
     def __float__(self) -> float:
         return self.value
 
+    def __repr__(self) -> str:
+        return f"{self.value:.3g}" + ("" if self.limit is None else f" ({self.limit:.3g} for the interval)")
+
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Displayed):
@@ -107,6 +110,7 @@ class Comparison(Displayed):
     _target: int = field(default=0, compare=False)
     _spread: float | None = field(default=None, compare=False)  # of a number, its standard deviation
     _fit: Fit | None = field(default=None, compare=False)
+    _settings: IntervalSettings | None = field(default=None, compare=False)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -214,6 +218,7 @@ def compare(fit: Fit, gap: Gap, settings: IntervalSettings) -> Comparison:
         gap.both,
         gap.outcome.target,
         _fit=fit,
+        _settings=settings,
     )
 
 

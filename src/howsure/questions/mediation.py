@@ -31,6 +31,7 @@ class Mediation(Displayed):
     _fit: Fit = field(compare=False)
     _outcome: Outcome = field(compare=False)
     _sides: Sides = field(compare=False)
+    _settings: IntervalSettings = field(compare=False)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -73,7 +74,7 @@ def mediation(
     )
     question = " - ".join(outcome.question(fit.schema, side.describe(fit.schema)) for side in sides.evidence)
     through, unsupported = tuple(names[at] for at in mediators), min(found[0].unsupported + found[2].unsupported, 1)
-    return Mediation(question, through, direct, indirect, total, unsupported, fit, outcome, sides)
+    return Mediation(question, through, direct, indirect, total, unsupported, fit, outcome, sides, settings)
 
 
 def _require_identified(

@@ -121,6 +121,7 @@ def compare_means(fit: Fit, target: int, sides: Sides, up_to: float | None, sett
     return MeanComparison(
         (first, second), each[0], each[1], each[2], ratio, _sampling(one, other), unsupported=unsupported,
         _sides=sides, _target=target, _spread=_spread_of(fit.schema.variables[target], fit, up_to), _fit=fit,
+        _settings=settings,
     )  # fmt: skip
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from howsure.core.arrays import Floats
 from howsure.core.conditional import Conditional, Refit, Values
 from howsure.core.evidence import Evidence
+from howsure.core.fit import Fit
 from howsure.core.local import Family
 from howsure.core.schema import Schema, Variable
 from howsure.graphs.separation import reached
@@ -60,6 +61,11 @@ class _Support(Conditional):
     @classmethod
     def restored(cls, family: Family, document: dict[str, Any]) -> NoReturn:
         raise NotImplementedError
+
+
+def is_overlap_checked(fit: Fit) -> bool:
+    """An expert's tables are stated, and a named prior's say what they do of rows without cases."""
+    return bool(fit.rows) and fit.prior.name == "default"
 
 
 def with_ignorance(

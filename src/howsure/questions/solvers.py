@@ -32,7 +32,7 @@ from howsure.intervals.spread import require_room
 from howsure.learning.local.settled import settled
 from howsure.questions.counterfactuals import with_twin
 from howsure.questions.in_refits import Effort, Found, solved
-from howsure.questions.overlap import with_ignorance
+from howsure.questions.overlap import is_overlap_checked, with_ignorance
 from howsure.questions.requests import Request, Twin
 
 _EFFECTIVE_PER_DRAW = 50  # with fewer, a weighted estimate leans towards the prior
@@ -333,8 +333,7 @@ def _settled_lanes(batch: Batch, request: Request) -> Refit:
 
 
 def _may_lack_overlap(fit: Fit, request: Request) -> bool:
-    """An expert's tables are stated, and a named prior's say what they do of rows without cases."""
-    return bool(request.evidence.do and request.targets != () and fit.rows and fit.prior.name == "default")
+    return bool(request.evidence.do and request.targets != () and is_overlap_checked(fit))
 
 
 def solver_for(

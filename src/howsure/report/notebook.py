@@ -17,15 +17,17 @@ from howsure.questions.answers import Answer
 from howsure.questions.comparison import Comparison
 from howsure.questions.decisions.choice import Decision
 from howsure.questions.decisions.planning import Plan
+from howsure.questions.mediation import Mediation
 from howsure.questions.numeric import Mean, MeanComparison
 from howsure.report.confidence import Confidence, as_line, measured, search_settings, unmeasured
 from howsure.report.markup import render
 from howsure.report.picture.scene import outline
 from howsure.report.text.decisions import decision_figures, decision_verdict
+from howsure.report.text.effects import effect_remarks, mediation_figures, mediation_remarks
 from howsure.report.text.means import mean_figures, mean_remarks
 from howsure.report.text.plans import plan_rules, plan_verdict
 from howsure.report.text.predictions import check_heading, check_lines
-from howsure.report.text.sentences import advice_verdict, comparison_verdict
+from howsure.report.text.sentences import advice_verdict, comparison_verdict, sampler_note
 from howsure.report.text.summary import display_sentences
 
 _MOST_LINES = 40
@@ -57,24 +59,31 @@ def _graph(graph: Graph) -> str:
 @as_html.register
 def _answer(answer: Answer) -> str:
     lines = [((state,) if isinstance(state, str) else state, answer[state]) for state in islice(answer, _MOST_LINES)]
-    return _shown("answer", answer=answer, lines=lines, more=len(answer) - len(lines))
+    return _shown("answer", answer=answer, lines=lines, more=len(answer) - len(lines), note=sampler_note(answer))
 
 
 @as_html.register
 def _comparison(comparison: Comparison) -> str:
     lines = [((comparison.questions[0],), comparison.first), ((comparison.questions[1],), comparison.second)]
-    return _shown("comparison", comparison=comparison, lines=lines, verdict=comparison_verdict(comparison))
+    verdict, note = comparison_verdict(comparison), " ".join([sampler_note(comparison), *effect_remarks(comparison)])
+    return _shown("comparison", comparison=comparison, lines=lines, verdict=verdict, note=note.strip())
 
 
 @as_html.register
 def _mean(mean: Mean) -> str:
-    return _shown("mean", mean=mean)
+    return _shown("mean", mean=mean, note=sampler_note(mean))
 
 
 @as_html.register
 def _means(means: MeanComparison) -> str:
     figures, verdict = mean_figures(means), comparison_verdict(means)
-    return _shown("means", figures=figures, remarks=mean_remarks(means), verdict=verdict, warnings=means.warnings)
+    remarks, note = mean_remarks(means), " ".join(effect_remarks(means))
+    return _shown("means", figures=figures, remarks=remarks, verdict=verdict, note=note, warnings=means.warnings)
+
+
+@as_html.register
+def _mediation(split: Mediation) -> str:
+    return _shown("mediation", split=split, figures=mediation_figures(split), note=" ".join(mediation_remarks(split)))
 
 
 @as_html.register

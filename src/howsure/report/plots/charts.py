@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from howsure.core.errors import HowsureError, import_extra
+from howsure.core.errors import HowsureError, import_extra, listing
 from howsure.core.estimate import Estimate
+from howsure.core.files import PathLike, as_path, replacing
 from howsure.diagnostics.risk_scores import PredictionCheck
 from howsure.questions.curve import Curve
 from howsure.report.markup import level_name, percent
@@ -20,6 +21,17 @@ Axes: TypeAlias = Any  # matplotlib is an extra
 
 # Of Okabe and Ito's palette, which colour-blind readers can tell apart.
 _BLUE, _SKY, _ORANGE, _GREY = "#0072b2", "#56b4e9", "#d55e00", "#888888"
+# Each has its own dashes, so that nothing is told by colour alone.
+STYLES = (
+    (_BLUE, "-"),
+    (_ORANGE, "--"),
+    ("#009e73", "-."),
+    ("#cc79a7", ":"),
+    ("#e69f00", (0, (5, 1, 1, 1, 1, 1))),
+    (_SKY, (0, (9, 3))),
+    (_GREY, (0, (1, 3))),
+)
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _CJK_FONTS = (
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
@@ -38,6 +50,18 @@ def require_axes(ax: Axes | None) -> None:
     kind = _matplotlib("axes").Axes
     if ax is not None and not isinstance(ax, kind):
         raise HowsureError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
+
+
+def check_plot_name(path: PathLike) -> None:
+    require_axes(None)
+    if as_path(path).suffix.lower() not in _PLOT_SUFFIXES:
+        raise HowsureError(f"Give the plot a name that ends in one of {listing(_PLOT_SUFFIXES)}, not {str(path)!r}.")
+
+
+def save(ax: Axes, path: PathLike) -> None:
+    with replacing(path) as partial:
+        ax.figure.savefig(partial, format=as_path(path).suffix.lower()[1:], dpi=150)
+    _matplotlib("pyplot").close(ax.figure)
 
 
 def intervals(ax: Axes | None, title: str, lines: Sequence[tuple[str, Estimate]], thin: Sequence[bool] = ()) -> Axes:
@@ -74,7 +98,7 @@ def amounts(
 
 
 def histogram(ax: Axes | None, found: ParameterDraws) -> Axes:
-    ax = _titled(ax, found.name, height=4)
+    ax = titled(ax, found.name, height=4)
     low, high = found.draws.min(), found.draws.max()
     if found.sd:
         low, high = min(low, found.value - 3.5 * found.sd), max(high, found.value + 3.5 * found.sd)
@@ -107,7 +131,7 @@ def tornado(ax: Axes | None, title: str, value: float, swings: Sequence[Swing], 
 
 
 def width_curve(ax: Axes | None, title: str, found: Widths, level: float) -> Axes:
-    ax = _titled(ax, title, height=4)
+    ax = titled(ax, title, height=4)
     ax.plot(found.rows, found.expected, color=_BLUE, label="Expected")
     ax.fill_between(
         found.rows, found.low, found.high, color=_SKY, alpha=0.35, linewidth=0, label="80% range of the forecast"
@@ -124,7 +148,7 @@ def width_curve(ax: Axes | None, title: str, found: Widths, level: float) -> Axe
 
 
 def band(ax: Axes | None, found: Curve) -> Axes:
-    ax, first = _titled(ax, found.question, height=4), found.estimates[0]
+    ax, first = titled(ax, found.question, height=4), found.estimates[0]
     for run in found.runs():
         numbers, values, lows, highs = zip(*((x, own.value, own.low, own.high) for x, own in run), strict=True)
         ax.plot(numbers, values, "-" if len(run) > 1 else "o", color=_BLUE)
@@ -133,7 +157,7 @@ def band(ax: Axes | None, found: Curve) -> Axes:
         elif first.low is not None:
             ax.vlines(numbers, lows, highs, color=_BLUE, linewidth=2)
     label = "Mean" if found.is_mean else "Probability"
-    ax.set_xlabel(found.by, **_plain())
+    ax.set_xlabel(found.by, **plain_text())
     ax.set_ylabel(label if first.low is None else f"{label}, with its {level_name(first.level)}")
     if not found.is_mean:
         ax.set_ylim(0, min(ax.get_ylim()[1], 1))
@@ -143,7 +167,7 @@ def band(ax: Axes | None, found: Curve) -> Axes:
 
 def calibration(ax: Axes | None, check: PredictionCheck) -> Axes:
     title = f"Calibration of P({check.event}) on held-out rows"
-    ax, (_, predicted, observed) = _titled(ax, title, height=5), zip(*check._groups, strict=True)
+    ax, (_, predicted, observed) = titled(ax, title, height=5), zip(*check._groups, strict=True)
     top = min(1.05 * max(*predicted, *(rate.high for rate in observed)), 1)
     ax.plot([0, top], [0, top], "--", color=_GREY, linewidth=1, label="Perfect calibration")
     ax.vlines(predicted, [rate.low for rate in observed], [rate.high for rate in observed], color=_BLUE, linewidth=2)
@@ -162,19 +186,25 @@ def _listing(ax: Axes | None, title: str, labels: Sequence[str], remarks: Sequen
     if remarks:
         texts = [f"{text}\n{remark}" for text, remark in zip(texts, remarks, strict=True)]
     deepest = max(text.count("\n") for text in texts)
-    ax = _titled(ax, title, height=1.5 + len(texts) * (0.27 + 0.19 * deepest))
-    ax.set_yticks(range(len(texts)), texts, **_plain())
+    ax = titled(ax, title, height=1.5 + len(texts) * (0.27 + 0.19 * deepest))
+    ax.set_yticks(range(len(texts)), texts, **plain_text())
     ax.set_ylim(len(texts) - 0.4, -0.6)
     ax.grid(axis="x", color=_GREY, alpha=0.25)
     ax.set_axisbelow(True)
     return ax
 
 
-def _titled(ax: Axes | None, title: str, height: float) -> Axes:
+def named_legend(ax: Axes, lines: Sequence[Any], names: Sequence[str]) -> None:
+    """The names go in afterwards, as matplotlib would drop one that starts with an underscore."""
+    for text, name in zip(ax.legend(lines, ["name"] * len(lines), frameon=False).get_texts(), names, strict=True):
+        text.set(text=name, **plain_text())
+
+
+def titled(ax: Axes | None, title: str, height: float) -> Axes:
     if ax is None:
         ax = _matplotlib("pyplot").subplots(figsize=(8, height), layout="constrained")[1]
         ax.spines[["top", "right"]].set_visible(False)
-    ax.set_title(_folded(title, _TITLE_EMS, 3), size="medium", **_plain())
+    ax.set_title(_folded(title, _TITLE_EMS, 3), size="medium", **plain_text())
     return ax
 
 
@@ -182,7 +212,7 @@ def _folded(text: str, ems: float, most_lines: int) -> str:
     return "\n".join(wrapped(text, ems, 1, most_lines))
 
 
-def _plain() -> dict[str, Any]:
+def plain_text() -> dict[str, Any]:
     families = [*_matplotlib("pyplot").rcParams["font.family"], *_installed_cjk_fonts()]
     return {"parse_math": False, "usetex": False, "family": families}
 

@@ -4,7 +4,9 @@ import math
 
 from howsure.questions.numeric import MeanComparison
 from howsure.report.text.decisions import Figures, amount_figures, figures_text
-from howsure.report.text.sentences import comparison_verdict
+from howsure.report.text.effects import effect_remarks
+from howsure.report.text.plain import printable
+from howsure.report.text.sentences import comparison_verdict, sampler_note
 
 
 def mean_figures(comparison: MeanComparison) -> Figures:
@@ -14,10 +16,9 @@ def mean_figures(comparison: MeanComparison) -> Figures:
 
 def mean_remarks(comparison: MeanComparison) -> list[str]:
     ratio = [] if math.isnan(comparison.ratio.value) else [f"The first divided by the second is {comparison.ratio!r}."]
-    return [*ratio, *([] if comparison.sampling is None else [repr(comparison.sampling)])]
+    return [*ratio, *filter(None, [sampler_note(comparison)])]
 
 
 def means_text(comparison: MeanComparison) -> str:
-    return "\n".join(
-        (figures_text(mean_figures(comparison)), *mean_remarks(comparison), comparison_verdict(comparison))
-    )
+    remarks = *mean_remarks(comparison), comparison_verdict(comparison), *effect_remarks(comparison)
+    return "\n".join((figures_text(mean_figures(comparison)), *map(printable, remarks)))

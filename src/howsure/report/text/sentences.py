@@ -1,13 +1,43 @@
 """Results in plain sentences, for terminals and reports alike. Users' text in them is not yet escaped."""
 
 import math
+from collections.abc import Sequence
 
+from howsure.core import digits
+from howsure.core.estimate import Estimate
 from howsure.questions.advice import Advice
+from howsure.questions.answers import Answer
 from howsure.questions.comparison import Comparison
+from howsure.questions.numeric import Mean
 
 
 def counted(number: float, noun: str) -> str:
     return f"{round(number, 1):,.12g} {noun}{'' if round(number, 1) == 1 else 's'}"
+
+
+def joined(names: Sequence[str], most: int = 8, word: str = "and") -> str:
+    """Such as "A, B and C"."""
+    *others, last = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} others"]
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def sampler_note(result: Answer | Comparison | Mean) -> str:
+    """Empty unless the user chose a sampler, chains may disagree, or the sampler's error could change a digit."""
+    if (sampling := result.sampling) is None:
+        return ""
+    printed: Sequence[Estimate]
+    if isinstance(result, Comparison):
+        printed = result.first, result.second, result.difference
+    else:
+        printed = [result] if isinstance(result, Mean) else list(result.values())
+    shows = any(error > _last_digit(found) for error, found in zip(sampling.errors.values(), printed, strict=False))
+    return repr(sampling) if shows or sampling.chosen or sampling.r_hat is not None else ""
+
+
+def _last_digit(estimate: Estimate) -> float:
+    if estimate.low is None or estimate.high is None or not 0 < estimate.high - estimate.low < math.inf:
+        return 5e-4 * abs(estimate.value)
+    return 10.0 ** -digits.significant(estimate.high - estimate.low)
 
 
 def comparison_verdict(comparison: Comparison) -> str:

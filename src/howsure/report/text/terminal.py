@@ -11,14 +11,16 @@ from howsure.questions.answers import Answer
 from howsure.questions.comparison import Comparison
 from howsure.questions.decisions.choice import Decision
 from howsure.questions.decisions.planning import Plan
+from howsure.questions.mediation import Mediation
 from howsure.questions.numeric import MeanComparison
 from howsure.report.text.arcs import arcs_text
 from howsure.report.text.decisions import decision_text
+from howsure.report.text.effects import effect_remarks, mediation_text
 from howsure.report.text.means import means_text
 from howsure.report.text.plain import estimate_table, printable, table
 from howsure.report.text.plans import plan_text
 from howsure.report.text.predictions import check_text
-from howsure.report.text.sentences import advice_verdict, comparison_verdict
+from howsure.report.text.sentences import advice_verdict, comparison_verdict, sampler_note
 from howsure.report.text.summary import display_sentences
 
 _MOST_LINES = 8
@@ -37,7 +39,7 @@ def _fit(fit: Fit) -> str:
 @as_text.register
 def _answer(answer: Answer) -> str:
     lines = (((state,) if isinstance(state, str) else state, estimate) for state, estimate in answer.items())
-    return f"{printable(answer.question)}\n{estimate_table(answer.targets, lines)}{_sampled(answer)}"
+    return f"{printable(answer.question)}\n{estimate_table(answer.targets, lines)}{_below([sampler_note(answer)])}"
 
 
 @as_text.register
@@ -47,7 +49,7 @@ def _comparison(comparison: Comparison) -> str:
     return (
         f"{estimate_table([''], sides)}\n"
         f"Difference: {comparison.difference!r}\nRatio: {comparison.ratio!r}\n{odds}{comparison_verdict(comparison)}"
-        f"{_sampled(comparison)}"
+        f"{_below([sampler_note(comparison), *effect_remarks(comparison)])}"
     )
 
 
@@ -63,13 +65,14 @@ def _advice(advice: Advice) -> str:
 
 as_text.register(ArcConfidence, arcs_text)
 as_text.register(MeanComparison, means_text)
+as_text.register(Mediation, mediation_text)
 as_text.register(Decision, decision_text)
 as_text.register(PredictionCheck, check_text)
 as_text.register(Plan, plan_text)
 
 
-def _sampled(result: Answer | Comparison) -> str:
-    return "" if result.sampling is None else f"\n{result.sampling!r}"
+def _below(remarks: list[str]) -> str:
+    return "".join(f"\n{printable(remark)}" for remark in remarks if remark)
 
 
 def _kinds_of_case(columns: dict[str, list[Any]]) -> str:
