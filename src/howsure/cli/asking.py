@@ -89,9 +89,7 @@ def mean(
 def quantile(
     path: ModelPath,
     target: Number,
-    q: Annotated[
-        float, typer.Argument(metavar="Q", help="The share of cases at or below it; 0.5 is the median.")
-    ] = 0.5,
+    q: Annotated[float, typer.Argument(metavar="Q", help="The share at or below it; 0.5 is the median.")] = 0.5,
     given: GivenFlag = None,
     soft: SoftFlag = None,
     do: DoFlag = None,

@@ -139,7 +139,7 @@ def _is_quick(fit: Fit, rows: Dataset) -> bool:
 
 def measured(graph: Graph, settings: SearchSettings | None, arcs: ArcConfidence) -> Confidence:
     given = "" if settings else "The arcs were given, not learned. "
-    meaning = "its posterior probability, over all graphs."
+    meaning = "the probability that it is there, over all graphs."
     if arcs.method == "bootstrap":
         graphs = counted(arcs.replicates, "graph")
         meaning = f"how often it turns up in {graphs} learned from resampled rows (the bootstrap)."
@@ -150,7 +150,7 @@ def unmeasured(graph: Graph, settings: SearchSettings | None = None) -> Confiden
     settings = graph.settings if isinstance(graph, LearnedGraph) else settings
     if settings is None:
         return Confidence(graph, "The arcs were given, not learned, so they carry no confidence.")
-    return Confidence(graph, "The arcs were learned from the data, and their confidence is not shown.", settings)
+    return Confidence(graph, "The arcs were learned from the data, and may not all be right.", settings)
 
 
 def _require_covering(arcs: object, graph: Graph) -> None:

@@ -1,6 +1,7 @@
 """The templates, in which users' text is always escaped."""
 
 import math
+import re
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,11 +13,13 @@ from howsure.core.estimate import Estimate
 from howsure.core.files import PathLike, as_path, check_output
 from howsure.report.text import printable
 from howsure.report.text.sentences import counted
+from howsure.report.wording import for_readers
 
 if TYPE_CHECKING:
     import jinja2
 
 _RARE = 0.01
+_SHEET, _LEAST_SCALE = (700, 860), 0.72  # in pixels, inside the margins
 _NOT_XML = {0xFFFE: "\\ufffe", 0xFFFF: "\\uffff"}
 
 
@@ -53,6 +56,16 @@ def chance_range(estimate: Estimate) -> str:
     return f"{_percentage(estimate.low, estimate, down)} to {_percentage(estimate.high, estimate, up)}"
 
 
+def chance_with_range(estimate: Estimate) -> str:
+    return chance(estimate) if estimate.low == estimate.high else f"{chance(estimate)} ({chance_range(estimate)})"
+
+
+def chance_with_interval(estimate: Estimate) -> str:
+    if estimate.low is None:
+        return chance(estimate)
+    return f"{chance(estimate)} ({level_name(estimate.level)} {chance_range(estimate)})"
+
+
 def brief_chance(probability: float) -> str:
     """In five characters or so, for a picture."""
     if not 0 < probability < _RARE:
@@ -77,6 +90,12 @@ def level_name(level: float) -> str:
 
 def number(cases: float) -> str:
     return f"{round(cases, 1):,.12g}"
+
+
+def prints_legibly(picture: str) -> bool:
+    """Whether one of our pictures, shrunk to fit a sheet of A4 or Letter, keeps its text at about 7 points."""
+    size = re.search(r'viewBox="0 0 (\d+) (\d+)"', picture)
+    return size is None or all(_LEAST_SCALE * int(has) <= room for has, room in zip(size.groups(), _SHEET, strict=True))
 
 
 def check_page(path: PathLike) -> None:
@@ -112,8 +131,7 @@ def _environment() -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        {own.__name__: own for own in (brief_chance, chance, chance_range, counted, level_name, number, percent)}
-    )
+    filters = brief_chance, chance, chance_range, counted, for_readers, level_name, number, percent, prints_legibly
+    environment.filters.update({function.__name__: function for function in filters})
     environment.globals["asset"] = asset
     return environment

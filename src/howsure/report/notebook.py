@@ -1,5 +1,6 @@
 """How each result shows in a notebook. Colours follow the notebook's theme, and no extra is needed."""
 
+from collections.abc import Sequence
 from functools import singledispatch
 from itertools import islice
 
@@ -19,6 +20,7 @@ from howsure.questions.decisions.choice import Decision
 from howsure.questions.decisions.planning import Plan
 from howsure.questions.mediation import Mediation
 from howsure.questions.numeric import Mean, MeanComparison
+from howsure.questions.weak_links import Pair, weak_links
 from howsure.report.confidence import Confidence, as_line, measured, search_settings, unmeasured
 from howsure.report.markup import render
 from howsure.report.picture.scene import outline
@@ -47,7 +49,7 @@ def _fit(fit: Fit) -> str:
         sentences=display_sentences(fit),
         warnings=fit.warnings,
         network=network,
-        picture=_small(unmeasured(network.graph, search_settings(fit)), fit.influence),
+        picture=_small(unmeasured(network.graph, search_settings(fit)), fit.influence, weak_links(fit)),
     )
 
 
@@ -113,13 +115,13 @@ def _predictions(check: PredictionCheck) -> str:
     return _shown("predictions", heading=check_heading(check), lines=check_lines(check), warnings=check.warnings)
 
 
-def _small(confidence: Confidence, diagram: Diagram | None = None) -> Markup | None:
+def _small(confidence: Confidence, diagram: Diagram | None = None, links: Sequence[Pair] = ()) -> Markup | None:
     """An outline, where the extra is installed and it would be quick and legible."""
     graph = confidence.graph
     if not 0 < len(graph.variables) <= _MOST_BOXES or len(graph.arcs) > 2 * _MOST_BOXES:
         return None
     try:
-        return Markup(outline(confidence, diagram))
+        return Markup(outline(confidence, diagram, links))
     except HowsureError:
         return None
 

@@ -7,6 +7,7 @@ from howsure.core.errors import HowsureError
 from howsure.core.fit import Fit
 from howsure.core.schema import Variable
 from howsure.questions.decisions.payoffs import Actions, Payoffs
+from howsure.questions.survival import follow_ups
 
 Target: TypeAlias = str | tuple[str, Any]  # a variable, or a variable and one of its states
 
@@ -35,7 +36,7 @@ def checked_outcome(fit: Fit, target: Target | None, payoffs: Payoffs | None) ->
 
 
 def usual_outcome(fit: Fit) -> Outcome:
-    variable = next(iter(by_ancestors(fit)), 0)
+    variable = next(iter(follow_ups(fit) or by_ancestors(fit)), 0)
     return Outcome(variable, event_of(fit.schema.variables[variable]))
 
 
@@ -59,11 +60,3 @@ def by_ancestors(fit: Fit) -> Sequence[int]:
         own for own, variable in enumerate(fit.schema) if len(variable.states) > 1 and variable.name not in fit.hidden
     ]
     return sorted(usable, key=lambda own: (-ancestors[own].bit_count(), -len(layout.parents[own]), -own))
-
-
-def clause(variable: Variable, state: int) -> str:
-    """Such as "Smoker is yes", or for a bin "Age > 60"."""
-    name, setting = variable.name, variable.setting(state)
-    if setting == f"{name}={variable.states[state]}":
-        return f"{name} is {variable.states[state]}"
-    return setting if "<=" in name else setting.replace("<=", "≤")

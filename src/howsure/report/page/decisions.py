@@ -1,19 +1,42 @@
 """A decision as one of a report's questions, with its reasons and what could change it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from howsure.core.arrays import Floats
 from howsure.core.errors import TooLargeError
+from howsure.core.evidence import Evidence
 from howsure.core.sharing import is_shared
 from howsure.questions.decisions.choice import Decision
 from howsure.questions.decisions.observing import is_known, what_next
 from howsure.questions.decisions.planning import Plan
 from howsure.questions.decisions.reasons import why
+from howsure.questions.requests import cut_request
 from howsure.report.text.decisions import Figures, decision_figures, ranking_figures, rows_verdict
+from howsure.report.text.sentences import joined
+from howsure.report.wording import clause
 
 _MOST_LINES = 8
 _ROWS_WITHOUT_DATA = 100
+
+
+def payoffs_stated(decision: Decision) -> str:
+    schema, actions = decision._fit.schema, decision._actions
+    variable = schema.variables[decision._target]
+    if actions.cuts is not None:
+        (variable,) = cut_request(schema, (decision._target,), actions.cuts, Evidence())[1]
+
+    def stated(name: str, payoffs: Floats, sets: Evidence) -> str:
+        amounts = [f"{payoff:z,.10g}".replace("-", "−") for payoff in payoffs]
+        cases = [f"{amount} if {clause(variable, state)}" for state, amount in enumerate(amounts)]
+        setting = replace(sets, hard=sets.do, do=(), forced=()).describe(schema)
+        pays = amounts[0] if len(set(amounts)) == 1 else joined(cases, len(cases))
+        return f"{name}{f', which sets {setting},' * bool(setting)} pays {pays}"
+
+    each = "; ".join(map(stated, actions.names, actions.payoffs, actions.interventions))
+    return f"Payoffs are for one case, after any costs, and in the unit of these: {each}."
 
 
 def decision_remarks(decision: Decision) -> list[str]:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from howsure.core.errors import TooLargeError
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
@@ -14,11 +12,13 @@ from howsure.intervals.settings import IntervalSettings
 from howsure.questions.advice import Goal
 from howsure.questions.forecast import Path, forecast
 from howsure.report.markup import chance
-from howsure.report.outcome import Outcome, clause, event_of
-from howsure.report.page.numbers import _BOTTOM, _LEFT, _RIGHT, _TOP, Drawn, _tick, _ticks
-from howsure.report.page.questions import Finding, Question, findings, listed
+from howsure.report.outcome import Outcome, event_of
+from howsure.report.page.charts import Chart, Line, chart
+from howsure.report.page.finding import Finding
+from howsure.report.page.questions import Question, findings, listed
 from howsure.report.plots.fans import INNER_LEVELS
 from howsure.report.text.decisions import amount
+from howsure.report.wording import clause
 
 _MOST_FANS, _MOST_STATES = 9, 3
 _USUAL_STEPS, _MOST_STEPS = 12, 60
@@ -51,10 +51,10 @@ def in_first_steps(template: Fit, fit: Fit, outcome: Outcome) -> Outcome:
     return Outcome(fit.schema.index(shown), outcome.state)
 
 
-def fans_of(template: Fit, fit: Fit, outcome: Outcome, settings: IntervalSettings) -> list[Drawn]:
+def fans_of(template: Fit, fit: Fit, outcome: Outcome, settings: IntervalSettings) -> list[Chart]:
     """The outcome's series comes first. They run as far as the outcome, the table or the file does."""
     assert template.steps is not None and fit.steps is not None
-    steps, drawn = template.steps, list[Drawn]()
+    steps, drawn = template.steps, list[Chart]()
     first, asked = split_step(fit.schema.names[outcome.variable], steps.names)
     last = max(min(steps.last or _USUAL_STEPS, _MOST_STEPS), asked or 0)
     for name in sorted(steps.series, key=lambda own: own != first):
@@ -72,27 +72,9 @@ def fans_of(template: Fit, fit: Fit, outcome: Outcome, settings: IntervalSetting
     return drawn[:_MOST_FANS]
 
 
-def _drawn(what: str, path: Path, place: int) -> Drawn:
-    found = [own[place] for own in path.estimates]
-    values, last = [own.value for own in found], len(found) - 1
-    outer = [
-        [own.value if end is None else end for own in found for end in [getattr(own, name)]] for name in ("low", "high")
-    ]
-    levels = _ticks(min(outer[0]) if path.is_mean else 0, max(outer[1]))
-    across = np.interp(range(last + 1), (0, last), (_LEFT + 6, _RIGHT - 6))
-
-    def points(numbers: Any) -> list[str]:
-        heights = np.interp(numbers, levels[[0, -1]], (_BOTTOM, _TOP))
-        return [f"{x:.1f},{y:.1f}" for x, y in zip(across, heights, strict=True)]
-
-    bands = [np.array(outer), *(ends[:, :, place] for ends in path.inner.values())]
+def _drawn(what: str, path: Path, place: int) -> Chart:
+    found = [step[place] for step in path.estimates]
     start, end = (amount(own.value, own) if path.is_mean else chance(own) for own in (found[0], found[-1]))
-    heights = np.interp(levels, levels[[0, -1]], (_BOTTOM, _TOP))
-    return Drawn(
-        what,
-        path.axis,
-        f"It is {start} at step 0, and {end} at step {last}.",
-        [(" ".join(points(values)), " ".join([*points(low), *points(high)[::-1]])) for low, high in bands],
-        [(across[int(own)], _tick(own)) for own in _ticks(0, last) if own <= last and own == int(own)],
-        [(y, _tick(own) if path.is_mean else f"{100 * own:.3g}%") for y, own in zip(heights, levels, strict=True)],
-    )
+    line = Line([list(enumerate(found))], inner=[ends[:, :, place] for ends in path.inner.values()])
+    summary = f"It is {start} at step 0, and {end} at step {len(found) - 1}."
+    return chart(what, path.axis, summary, [line], chances=not path.is_mean, whole=True)

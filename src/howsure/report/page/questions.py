@@ -1,59 +1,48 @@
 """The questions of a report, each with its answer in plain words."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from dataclasses import replace
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
-from howsure.core import digits
 from howsure.core.errors import HowsureError, TooLargeError
 from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence, Given
 from howsure.core.fit import Fit
 from howsure.core.schema import repeated
+from howsure.diagnostics.risk_scores import PredictionCheck
 from howsure.fitting.listing import tables_only
 from howsure.inference import exact
 from howsure.intervals.settings import IntervalSettings
-from howsure.questions import answers, comparison
-from howsure.questions.advice import Advice, Goal, query_advice
+from howsure.questions import answers, comparison, sides
+from howsure.questions.advice import Advice, Goal, advice_on
 from howsure.questions.answers import Answer
 from howsure.questions.asking import distributions
 from howsure.questions.comparison import Comparison
 from howsure.questions.decisions.choice import Decision, decide
 from howsure.questions.decisions.planning import Plan, plan
-from howsure.questions.numeric import Mean, MeanComparison
+from howsure.questions.mediation import Mediation
+from howsure.questions.numeric import Mean
 from howsure.questions.requests import Request
-from howsure.report.markup import chance, chance_range, decimals_for, level_name
+from howsure.questions.subjects import Query
+from howsure.report.markup import chance_with_interval
 from howsure.report.outcome import Outcome, by_ancestors, event_of
-from howsure.report.page.decisions import decision_remarks, decision_tables, plan_remarks
-from howsure.report.text.decisions import Figures, amount_figures, decision_verdict, with_interval
-from howsure.report.text.means import mean_figures, mean_remarks
-from howsure.report.text.plans import Rules, plan_in_brief, plan_rules, plan_verdict
-from howsure.report.text.sentences import comparison_verdict
+from howsure.report.page.comparisons import of_comparison, of_estimate, of_mean, of_mediation
+from howsure.report.page.decisions import decision_remarks, decision_tables, payoffs_stated, plan_remarks
+from howsure.report.page.finding import Finding
+from howsure.report.page.validation import of_check
+from howsure.report.text.decisions import decision_verdict, with_interval
+from howsure.report.text.plans import plan_in_brief, plan_rules, plan_verdict
+from howsure.report.text.sentences import advice_beside_interval, advice_in_brief, sampler_note
+from howsure.report.wording import state_name
 
-Question: TypeAlias = Answer | Mean | Comparison | Decision | Plan | str | tuple[str | Sequence[str], Given | None]
+Result: TypeAlias = Answer | Mean | Comparison | Mediation | Decision | Plan | PredictionCheck
+Question: TypeAlias = Result | str | tuple[str | Sequence[str], Given | None] | tuple[str, Estimate]
 
 _MOST_LINES = 30
 _EXAMPLE_PARENTS = 2
 _EXAMPLE_WORK = 1e5  # multiplications in one draw, times the target's states
-
-
-@dataclass(frozen=True)
-class Finding:
-    """`remarks` follow the `headline`. A question that is past a limit has no lines."""
-
-    title: str
-    headline: str
-    header: Sequence[str] = ()
-    lines: Sequence[tuple[Sequence[str], Estimate]] = ()
-    more: int = 0
-    remarks: Sequence[str] = ()
-    warnings: Sequence[str] = ()
-    advice: Advice | None = None
-    amounts: Sequence[tuple[str, Figures]] = ()  # tables of payoffs and the like, each with its caption
-    outcome: Outcome | None = None  # which the explorer could pin
-    rules: Rules | None = None
 
 
 def findings(
@@ -70,7 +59,7 @@ def findings(
 
 
 def listed(questions: Any) -> list[Question]:
-    if isinstance(questions, str | Answer | Mean | Comparison | Decision | Plan) or _is_pair(questions):
+    if isinstance(questions, (str, *get_args(Result))) or _is_pair(questions):
         return [questions]
     if isinstance(questions, Mapping) or not isinstance(questions, Iterable):
         raise _not_a_question(questions)
@@ -80,7 +69,10 @@ def listed(questions: Any) -> list[Question]:
 def _is_pair(question: Any) -> bool:
     if not isinstance(question, tuple | list) or len(question) != 2:
         return False
-    return question[1] is None or (isinstance(question[1], Mapping) and not isinstance(question[1], Answer))
+    second = question[1]
+    if isinstance(second, Estimate):  # a Mean is a question by itself, unless a tuple gives it a title
+        return isinstance(question[0], str) and (isinstance(question, tuple) or not isinstance(second, Mean))
+    return second is None or (isinstance(second, Mapping) and not isinstance(second, Answer))
 
 
 def _not_a_question(value: object) -> HowsureError:
@@ -91,10 +83,17 @@ def _not_a_question(value: object) -> HowsureError:
 
 
 def _finding(fit: Fit, question: Any, goal: Goal, settings: IntervalSettings) -> Finding:
-    if isinstance(question, Mean | MeanComparison):
-        return _means(question)
+    if isinstance(question, Mean):
+        return of_mean(question)
     if isinstance(question, Comparison):
-        return _compared(question)
+        found = of_comparison(question)
+        return found if question._fit and question._fit.schema == fit.schema else replace(found, causes=())
+    if isinstance(question, Mediation):
+        return of_mediation(question)
+    if isinstance(question, PredictionCheck):
+        return of_check(question)
+    if _is_pair(question) and isinstance(question[1], Estimate):
+        return of_estimate(str(question[0]), question[1])
     if isinstance(question, Decision):
         _require_own(fit, question)
         return _decided(fit, question)
@@ -132,35 +131,47 @@ def _condition(fit: Fit, evidence: Evidence) -> str:
 
 
 def _answered(fit: Fit, answer: Answer, goal: Goal, settings: IntervalSettings) -> Finding:
-    every = [((state,) if isinstance(state, str) else state, own) for state, own in answer.items()]
-    ranked = sorted(range(len(every)), key=lambda line: -every[line][1].value)
-    outcome, likeliest = answer._outcome(ranked[0]), every[ranked[0]][1]
-    condition = _condition(fit, answer._evidence)
-    headline = f"The chance of {outcome}{condition} is {_with_interval(likeliest)}."
-    advice, remarks = None, []
-    if answer.sampling is not None:
-        remarks.append(f"This answer was found by sampling, so it comes with no advice on data. {answer.sampling!r}")
-    elif fit.is_uncertain and not answer._is_recut:
-        try:
-            advice = replace(
-                query_advice(fit, answer._targets, answer._evidence, goal, settings), question="this answer"
-            )
-        except HowsureError as error:
-            remarks.append(f"There is no advice on data for this question. {error}")
+    every, variables = list(answer.values()), answer._variables
+    ranked = sorted(range(len(every)), key=lambda line: -every[line].value)
+    condition, likeliest = _condition(fit, answer._evidence), every[ranked[0]]
+    headline = f"The chance of {answer._outcome(ranked[0])}{condition} is {chance_with_interval(likeliest)}."
+    advice, remarks = _advice(fit, answer, goal, settings)
+    if advice is not None:
+        headline = f"{headline} {advice_in_brief(advice, likeliest)}".strip()
+        remarks.append(advice_beside_interval(advice, every))
+
+    def labels(line: int) -> list[str]:
+        states = np.unravel_index(line, [len(variable.states) for variable in variables])
+        return [state_name(variable, int(state)) for variable, state in zip(variables, states, strict=True)]
+
     warnings = dict.fromkeys((*answer.warnings, *(advice.warnings if advice else ())))
-    lines = [every[line] for line in sorted(ranked[:_MOST_LINES])]
+    lines = [(labels(line), every[line]) for line in sorted(ranked[:_MOST_LINES])]
     pinned = Outcome(target := answer._targets[0], event_of(fit.schema.variables[target]))
     title, more = ", ".join(answer.targets) + condition, len(every) - len(lines)
     return Finding(title, headline, answer.targets, lines, more, remarks, list(warnings), advice, (), pinned)
 
 
+def _advice(fit: Fit, answer: Answer, goal: Goal, settings: IntervalSettings) -> tuple[Advice | None, list[str]]:
+    """And remarks on the answer, or on why there is none."""
+    remarks = list(filter(None, [sampler_note(answer)]))
+    if answer.sampling is not None and not settings.few_worlds:
+        return None, ["This answer was found by sampling, so it comes with no advice on data.", *remarks]
+    if not fit.is_uncertain:
+        return None, remarks
+    try:
+        advice = advice_on(fit, Query(answer._targets, answer._evidence, answer._request), goal, settings)
+    except HowsureError as error:
+        return None, [*remarks, f"There is no advice on data for this question. {error}"]
+    return replace(advice, question="this answer"), remarks
+
+
 def _decided(fit: Fit, decision: Decision) -> Finding:
-    title = f"What to do{_condition(fit, decision._evidence)}"
+    title = f"What to do{_condition(fit, decision._evidence) or ' when nothing is known of a case'}"
     payoff = f"The expected payoff of {decision.best} is {with_interval(decision.utilities[decision.best])}."
     return Finding(
         title,
-        f"{title}? {decision_verdict(decision)} {payoff}",
-        remarks=decision_remarks(decision),
+        f"{title}? {decision_verdict(decision)} {payoff} {payoffs_stated(decision)}",
+        remarks=[payoffs_stated(decision), *decision_remarks(decision)],
         warnings=decision.warnings,
         amounts=decision_tables(decision),
         outcome=Outcome(decision._target, event_of(fit.schema.variables[decision._target]), decision._actions),
@@ -179,71 +190,6 @@ def _planned(best: Plan) -> Finding:
     title, rules = f"The best plan for {best.question}", plan_rules(best)
     headline = " ".join((f"{title}:", *plan_in_brief(rules), plan_verdict(best)))
     return Finding(title, headline, remarks=plan_remarks(best), warnings=best.warnings, rules=rules)
-
-
-def _means(result: Mean | MeanComparison) -> Finding:
-    def in_words(mean: str) -> str:
-        return f"mean of {_in_words(mean.removeprefix('mea'))}"
-
-    if isinstance(result, Mean):
-        title = f"The {in_words(result.question)}"
-        figures = amount_figures(["", "value"], [result.question], [result], {})
-        return Finding(title, f"{title} is {with_interval(result)}.", warnings=result.warnings, amounts=[("", figures)])
-    first, second = map(in_words, result.questions)
-    return Finding(
-        f"The {first}, against the {second}",
-        f"The {first} minus the {second} is {with_interval(result.difference)}. {comparison_verdict(result)}",
-        remarks=mean_remarks(result),
-        warnings=result.warnings,
-        amounts=[("", mean_figures(result))],
-    )
-
-
-def _with_interval(estimate: Estimate) -> str:
-    if estimate.low is None:
-        return chance(estimate)
-    return f"{chance(estimate)} ({level_name(estimate.level)} {chance_range(estimate)})"
-
-
-def _compared(result: Comparison) -> Finding:
-    first, second = map(_in_words, result.questions)
-    outcome, given, condition = second.partition(" given ")
-    other = f"given {condition}" if given and first.startswith(outcome + given) else f"for {second}"
-    headline = (
-        f"The chance of {first} is {_with_interval(result.first)}, against {_with_interval(result.second)} {other}."
-    )
-    gap = result.difference
-
-    def points(difference: float, towards: str = digits.NEAREST) -> str:
-        """An end that only just leaves out 0 must not read as 0."""
-        text = digits.rounded(100 * difference, decimals_for(gap), towards)
-        return (f"{100 * difference:.1g}" if abs(difference) > 1e-12 and not float(text) else text).replace("-", "−")
-
-    interval = ""
-    if gap.low is not None and gap.high is not None:
-        interval = f" ({level_name(gap.level)} {points(gap.low, digits.DOWN)} to {points(gap.high, digits.UP)})"
-    remarks = [
-        f"The first minus the second is {points(gap.value)} percentage points{interval}.",
-        f"The first divided by the second is {result.ratio!r}.",
-    ]
-    if result.odds_ratio is not None:
-        remarks.append(f"The odds ratio is {result.odds_ratio!r}.")
-    if result.sampling is not None:
-        remarks.append(repr(result.sampling))
-    return Finding(
-        f"{first}, against {other.removeprefix('given ').removeprefix('for ')}",
-        f"{headline} {comparison_verdict(result)}",
-        header=["Outcome"],
-        lines=[([first], result.first), ([second], result.second)],
-        remarks=remarks,
-        warnings=result.warnings,
-    )
-
-
-def _in_words(question: str) -> str:
-    """From "P(A=a | B=b)". Where a name holds a bar too, the bars stay."""
-    inner = question[2:-1]
-    return inner.replace(" | ", " given ") if inner.count(" | ") == 1 else inner
 
 
 def _examples(fit: Fit, settings: IntervalSettings) -> list[Question]:
@@ -277,4 +223,6 @@ def _contrasts(fit: Fit, target: int, parents: Sequence[int], settings: Interval
     for parent in parents:
         if len(states := commonest(parent)) == 2:
             first, second = (Evidence(((parent, state),)) for state in states)
-            yield comparison.compare(fit, comparison.Gap(fit.schema, target, (event,), (first, second)), settings)
+            yield comparison.compare(
+                fit, comparison.Gap(fit.schema, sides.Outcome(target, (event,)), sides.Sides((first, second))), settings
+            )

@@ -1,5 +1,6 @@
 """A network's tables for a report, cut to what a page can hold."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -16,8 +17,10 @@ from howsure.intervals.cautions import FEW_CASES
 from howsure.intervals.settings import IntervalSettings
 from howsure.questions.parameters import information, parameter_spread
 from howsure.report.picture.placing import MOST_BOXES
+from howsure.report.wording import state_name
 
 _MOST_ROWS, _MOST_COLUMNS = 300, 24
+_PRINTED_COLUMNS, _FEWEST_STATES = 9, 3
 _CELL_BYTES, _LABEL_BYTES, _ROW_BYTES, _TABLE_BYTES = 50, 20, 80, 800
 
 
@@ -40,6 +43,13 @@ class ShownTable:
     thin_rows: int
     rule: str = ""
     without_rows: str = "a gate"  # what it is called if it has none
+
+    @property
+    def blocks(self) -> list[slice]:
+        """Its states, in runs of about one length that each fit across a sheet of paper beside the parents."""
+        count = math.ceil(len(self.states) / max(_PRINTED_COLUMNS - len(self.parents), _FEWEST_STATES))
+        size = math.ceil(len(self.states) / count)
+        return [slice(first, first + size) for first in range(0, len(self.states), size)]
 
 
 class Parameters:
@@ -70,6 +80,7 @@ def tables_of(fit: Fit, settings: IntervalSettings, room: int) -> list[ShownTabl
     )
     thin, most_rows = parameters.thin, _rows_that_fit(fit, room)
     support = np.ones(len(thin)) if tally is None else tally.support
+    names = {own.name: {state: state_name(own, at) for at, state in enumerate(own.states)} for own in layout.schema}
 
     def links(variable: int) -> ShownTable:
         """A gate has no numbers to show, and a noisy-OR a row for each cause."""
@@ -92,14 +103,14 @@ def tables_of(fit: Fit, settings: IntervalSettings, room: int) -> list[ShownTabl
         states = _largest((support[span] + 1e-9) @ fit.network.table(variable), _MOST_COLUMNS)
         rows = [
             Row(
-                list(layout.row_given(row).values()),
+                [names[parent][state] for parent, state in layout.row_given(row).items()],
                 None if tally is None else float(support[row]),
                 bool(thin[row]),
                 [parameters.estimate(row, state) for state in states],
             )
             for row in (first + kept for kept in _largest(support[span], most_rows))
         ]
-        shown = [own.states[state] for state in states]
+        shown = [state_name(own, state) for state in states]
         return ShownTable(own, layout.graph.parents(own.name), shown, rows, len(thin[span]), int(thin[span].sum()))
 
     def regression(variable: int) -> ShownTable:
@@ -122,7 +133,9 @@ def _rows_that_fit(fit: Fit, room: int) -> int:
     layout = fit.network.layout
     longest = [max(len(state.encode(errors="replace")) for state in own.states) for own in layout.schema]
     row_bytes = [
-        _ROW_BYTES + _CELL_BYTES * min(size, _MOST_COLUMNS) + sum(_LABEL_BYTES + longest[parent] for parent in parents)
+        _CELL_BYTES * min(size, _MOST_COLUMNS)
+        + math.ceil(min(size, _MOST_COLUMNS) / max(_PRINTED_COLUMNS - len(parents), _FEWEST_STATES))
+        * (_ROW_BYTES + sum(_LABEL_BYTES + longest[parent] for parent in parents))
         for size, parents in zip(layout.sizes[:MOST_BOXES], layout.parents, strict=False)
     ]
     rows = np.diff(layout.row_offsets)[:MOST_BOXES]

@@ -87,10 +87,11 @@ class Stroke(NamedTuple):
     undecided: bool = False
     cut: bool = False
     lag: int = 0  # the steps that it spans
+    weak: bool = False  # no arc, but a link that the answers show
 
     @property
     def thickness(self) -> float:
-        return 1.3 if self.presence is None else 1 + 1.6 * self.presence**2
+        return 1.0 if self.weak else 1.3 if self.presence is None else 1 + 1.6 * self.presence**2
 
     @property
     def doubtful(self) -> bool:
@@ -98,6 +99,8 @@ class Stroke(NamedTuple):
 
     @property
     def label(self) -> str:
+        if self.weak:
+            return "weak"
         parts = [f"lag {self.lag}" * bool(self.lag), "" if self.presence is None else percent(self.presence)]
         return ", ".join(filter(None, parts))
 

@@ -11,6 +11,7 @@ from howsure.core.errors import HowsureError, TooLargeError, warn
 from howsure.core.evidence import Evidence, Given
 from howsure.core.files import PathLike, as_path, check_output, write_text
 from howsure.core.fit import Fit, Member
+from howsure.core.schema import Variable
 from howsure.fitting.build import FitAndRows
 from howsure.inference import exact
 from howsure.intervals.keywords import asking
@@ -18,19 +19,20 @@ from howsure.intervals.methods import default_draws
 from howsure.intervals.settings import IntervalSettings
 from howsure.questions import answers
 from howsure.questions.answers import Answer
+from howsure.questions.weak_links import Pair, weak_links
 from howsure.report.confidence import Confidence, confidence_of
 from howsure.report.markup import level_name
 from howsure.report.picture.diagram import with_diagram
 from howsure.report.picture.drawing import Bar, Box, Stroke, draw
 from howsure.report.picture.placing import require_drawable
 from howsure.report.text.summary import weak_links_sentence
+from howsure.report.wording import state_name
 
 _MOST_STATES, _FEWEST_STATES, _MOST_BARS = 12, 3, 4000
-_FEW_BOXES = 8
+_FEW_BOXES, _MOST_WEAK = 8, 8
 _FEWEST_DRAWS = 200
 # Work is counted in multiplications, of which drawing one cell is worth about 20.
 _CELL_WORK, _USUAL_WORK, _MOST_WORK = 20, 4e8, 5e9
-_SAMPLED_WORK = 2e4  # for each variable and arc: a thousand particles, each worth a cell
 
 
 class Picture(str):
@@ -74,11 +76,13 @@ def picture(
     return drawn
 
 
-def figure(fit: Fit, confidence: Confidence, settings: IntervalSettings, linked: bool) -> tuple[Markup, list[str]]:
+def figure(
+    fit: Fit, confidence: Confidence, settings: IntervalSettings, linked: bool, outcome: int | None = None
+) -> tuple[Markup, list[str]]:
     """For a page, perhaps `linked` to its tables. The key stays text, which is legible when the picture shrinks."""
     try:
         require_drawable(fit.graph)
-        scene = scene_of(fit, Evidence(), confidence, settings)
+        scene = scene_of(fit, Evidence(), confidence, settings, outcome)
     except HowsureError as error:
         warn(f"The page has no picture. {error}")
         return Markup(), [str(error)]
@@ -86,23 +90,29 @@ def figure(fit: Fit, confidence: Confidence, settings: IntervalSettings, linked:
     return Markup(draw(boxes, scene.strokes, live=True)), scene.key
 
 
-def outline(confidence: Confidence, diagram: Diagram | None = None) -> str:
-    """Names and arcs alone, which takes no inference."""
+def outline(
+    confidence: Confidence, diagram: Diagram | None = None, links: Sequence[Pair] = (), bare: bool = False
+) -> str:
+    """Names, arcs and weak `links` alone, which takes no inference. A `bare` one has no percentages or key."""
     graph = confidence.graph
     require_drawable(graph)
-    strokes = _strokes(graph.variables, confidence)
-    key = arc_key(strokes, confidence) if confidence.settings else []
+    strokes = _strokes(graph.variables, confidence) + _weak_strokes(graph.variables, links)
+    key = arc_key(strokes, confidence) if confidence.settings and not bare else []
+    strokes = [stroke._replace(presence=None) for stroke in strokes] if bare else strokes
     return draw(*with_diagram([Box(name) for name in graph.variables], strokes, key, diagram))
 
 
-def scene_of(fit: Fit, evidence: Evidence, confidence: Confidence, settings: IntervalSettings) -> Scene:
+def scene_of(
+    fit: Fit, evidence: Evidence, confidence: Confidence, settings: IntervalSettings, outcome: int | None = None
+) -> Scene:
+    """Of the weak links, those of the `outcome` are drawn first."""
     schema = fit.schema
     found, key = _marginals(fit, evidence, settings)
     tags = dict.fromkeys(evidence.observed, "given") | dict.fromkeys(evidence.intervened, "set")
     most = min(max(_MOST_BARS // len(schema), _FEWEST_STATES), _MOST_STATES)
     boxes = []
     for variable, name in enumerate(schema.names):
-        bars = _bars(found[name], most) if found else []
+        bars = _bars(found[name], schema.variables[variable], most) if found else []
         more = schema.sizes[variable] - len(bars) if found else 0
         boxes.append(Box(name, bars, more, tags.get(variable, ""), roomy=len(schema) <= _FEW_BOXES))
     strokes = [own._replace(cut=tags.get(own.head) == "set") for own in _strokes(schema.names, confidence)]
@@ -113,6 +123,8 @@ def scene_of(fit: Fit, evidence: Evidence, confidence: Confidence, settings: Int
             for own in strokes
         ]
         key.append(f"An arc marked “lag” comes from an earlier step. Every later step is like step {steps.horizon}.")
+    links = sorted(weak_links(fit), key=lambda pair: outcome not in map(schema.index, pair))
+    strokes += _weak_strokes(schema.names, links)
     if tags:
         key.insert(0, f"Given {evidence.describe(schema)}.")
     if any(box.more for box in boxes):
@@ -122,13 +134,13 @@ def scene_of(fit: Fit, evidence: Evidence, confidence: Confidence, settings: Int
 
 
 def arc_key(strokes: Sequence[Stroke], confidence: Confidence) -> list[str]:
-    if not strokes:
-        return []
+    arcs = [stroke for stroke in strokes if not stroke.weak]
     lines = {
-        confidence.source: True,
+        confidence.source: bool(arcs),
         "A dashed arc is below 50%.": any(own.doubtful for own in strokes),
-        "A line without an arrowhead: the data does not settle its direction.": any(own.undecided for own in strokes),
+        "A line without an arrowhead: the data does not settle its direction.": any(own.undecided for own in arcs),
         "A dotted arc is cut by the intervention.": any(own.cut for own in strokes),
+        "A line marked “weak” is no arc, but a link that the answers clearly show.": len(arcs) < len(strokes),
     }
     return [line for line, applies in lines.items() if applies]
 
@@ -149,8 +161,15 @@ def _strokes(names: Sequence[str], confidence: Confidence) -> list[Stroke]:
     ]
 
 
-def _bars(answer: Answer, most: int) -> list[Bar]:
-    bars = [Bar(*pair, place) for place, pair in enumerate(answer.items())]
+def _weak_strokes(names: Sequence[str], links: Sequence[Pair]) -> list[Stroke]:
+    return [
+        Stroke(names.index(first), names.index(second), undecided=True, weak=True)
+        for first, second in links[:_MOST_WEAK]
+    ]
+
+
+def _bars(answer: Answer, variable: Variable, most: int) -> list[Bar]:
+    bars = [Bar(state_name(variable, place), chance, place) for place, chance in enumerate(answer.values())]
     if len(bars) > most:
         likeliest = sorted(range(len(bars)), key=lambda state: -bars[state].estimate.value)[: most - 1]
         bars = [bars[state] for state in sorted(likeliest)]
@@ -172,7 +191,7 @@ def _marginals(fit: Fit, evidence: Evidence, settings: IntervalSettings) -> tupl
         values = answers.marginals(fit, evidence, settings, draws=False)
         return values, [f"{bars} This network is too large to draw every interval: ask about single variables."]
     draws = min(max(int(_USUAL_WORK / work), _FEWEST_DRAWS), settings.draws)
-    rough = f", from {draws:,} draws" if draws < default_draws(fit, settings.method) else ""
+    rough = ", roughly" if draws < default_draws(fit, settings.method) else ""
     found = answers.marginals(fit, evidence, replace(settings, draws=draws))
     return found, [f"{bars} Whiskers: its {level_name(settings.level)}{rough}."]
 

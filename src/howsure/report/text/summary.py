@@ -13,10 +13,11 @@ from howsure.core.steps import at_step
 from howsure.fitting.expert import listed_rows
 from howsure.fitting.incomplete import missing_cells
 from howsure.fitting.listing import without_table
+from howsure.questions.survival import follow_ups
 from howsure.questions.weak_links import weak_links
 from howsure.report.text.sentences import counted
 
-_MOST_LINKS = 5
+_MOST_LINKS = 8
 
 
 def fit_sentences(fit: Fit) -> list[str]:
@@ -120,9 +121,9 @@ def weak_links_sentence(fit: Fit) -> str:
     if not (fit.is_pooled and fit.worlds and fit.prior.name == "default"):
         return ""
     pairs = [f"{first} with {second}" for first, second in weak_links(fit)]
-    more = f", and {len(pairs) - _MOST_LINKS:,} more" if len(pairs) > _MOST_LINKS else ""
-    clearest = f" The clearest are {'; '.join(pairs[:_MOST_LINKS])}{more}." if pairs else ""
-    return f"The graph shows only the strong links. Answers use weaker ones too, so no arc does not mean no effect.{clearest}"
+    shown = "; ".join(pairs[:_MOST_LINKS]) + f"; and {len(pairs) - _MOST_LINKS:,} more" * (len(pairs) > _MOST_LINKS)
+    also = f"Answers also link {shown}." if pairs else "Answers allow for weak ones too."
+    return f"The graph shows only the strong links, so no arc does not mean no effect. {also}"
 
 
 def _local_models(fit: Fit) -> Iterator[str]:
@@ -137,9 +138,12 @@ def _local_models(fit: Fit) -> Iterator[str]:
 
 
 def _follow_up(fit: Fit) -> Iterator[str]:
-    for variable in fit.schema:
-        if variable.grid is not None and variable.grid.open[1]:
-            yield f"{variable.name} is censored, and the data follows it as far as {label(variable.grid.high)}."
+    for position, variable in enumerate(fit.schema):
+        if (grid := variable.grid) is not None and position in follow_ups(fit):
+            reach = f", and the data follows it as far as {label(grid.high)}" * grid.open[1]
+            yield f"{variable.name} is censored{reach}. Censoring is taken as unrelated to it, given the other columns."
+        if grid is not None and grid.open[0]:
+            yield f"Values of {variable.name} below {label(grid.low)} are not told apart."
 
 
 def _blanks(fit: Fit, em: EmRecord) -> Iterator[str]:
@@ -159,6 +163,19 @@ def prior_name(fit: Fit) -> str:
     if prior.expert is not None and prior.expert.experience is not None:
         return "an expert’s network, with its own experience"
     return f"{'an expert’s network' if prior.name == 'expert' else prior.name}, worth {counted(prior.size, 'case')}"
+
+
+def prior_sentence(fit: Fit) -> str:
+    if fit.prior.name != "default":
+        return prior_name(fit)
+    if fit.worlds:
+        return "The default. Each link is shrunk toward none, and the more so the less the data shows it."
+    if any(local.borrows for local in fit.main.locals):
+        return (
+            "The default. A table with several parents leans toward a fit in which their effects add up, as far as "
+            "its counts allow. Any other gets one imagined case in each row."
+        )
+    return "The default: one imagined case in each table row."
 
 
 def display_sentences(fit: Fit) -> list[str]:
