@@ -8,6 +8,7 @@ from howsure.core.fit import Fit
 from howsure.core.schema import Variable
 from howsure.questions.decisions.payoffs import Actions, Payoffs
 from howsure.questions.survival import follow_ups
+from howsure.report.wording import state_name
 
 Target: TypeAlias = str | tuple[str, Any]  # a variable, or a variable and one of its states
 
@@ -60,3 +61,11 @@ def by_ancestors(fit: Fit) -> Sequence[int]:
         own for own, variable in enumerate(fit.schema) if len(variable.states) > 1 and variable.name not in fit.hidden
     ]
     return sorted(usable, key=lambda own: (-ancestors[own].bit_count(), -len(layout.parents[own]), -own))
+
+
+def clause(variable: Variable, state: int) -> str:
+    """Such as "Smoker is yes", or for a bin "Age is over 60"."""
+    name = state_name(variable, state)
+    if name != variable.states[state]:
+        name = name.replace("up to", "at most").replace(" to ", " and at most ")
+    return f"{variable.name} is {name}"

@@ -1,4 +1,4 @@
-"""States, findings and warnings in the words of a reader who doesn't program."""
+"""States and warnings in the words of a reader who doesn't program."""
 
 import re
 from collections.abc import Iterable
@@ -18,14 +18,6 @@ def state_name(variable: Variable, state: int) -> str:
     if state == 0:
         return f"up to {label(cuts[0])}"
     return f"over {label(cuts[state - 1])}" + ("" if state == len(cuts) else f" to {label(cuts[state])}")
-
-
-def clause(variable: Variable, state: int) -> str:
-    """Such as "Smoker is yes", or for a bin "Age is over 60"."""
-    name = state_name(variable, state)
-    if name != variable.states[state]:
-        name = name.replace("up to", "at most").replace(" to ", " and at most ")
-    return f"{variable.name} is {name}"
 
 
 def for_readers(warnings: Iterable[str]) -> list[str]:

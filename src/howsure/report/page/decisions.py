@@ -14,9 +14,9 @@ from howsure.questions.decisions.observing import is_known, what_next
 from howsure.questions.decisions.planning import Plan
 from howsure.questions.decisions.reasons import why
 from howsure.questions.requests import cut_request
+from howsure.report.outcome import clause
 from howsure.report.text.decisions import Figures, decision_figures, ranking_figures, rows_verdict
 from howsure.report.text.sentences import joined
-from howsure.report.wording import clause
 
 _MOST_LINES = 8
 _ROWS_WITHOUT_DATA = 100

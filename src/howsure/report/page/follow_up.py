@@ -18,7 +18,7 @@ _MOST_TIMES, _MOST_GROUPINGS = 2, 3
 
 
 def survival_charts(fit: Fit, causes: Iterable[int], telling: Iterable[int], settings: IntervalSettings) -> list[Chart]:
-    """For each censored time: all cases, any competing events, each of the `causes` as set, and the `telling` groups."""
+    """For each censored time: all cases, competing events, each of the `causes` as set, and the `telling` groups."""
     groupings = [*((cause, True) for cause in dict.fromkeys(causes)), *((group, False) for group in telling)]
     return [drawn for time in follow_ups(fit)[:_MOST_TIMES] for drawn in _charts(fit, time, groupings, settings)]
 

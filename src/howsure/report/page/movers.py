@@ -17,8 +17,7 @@ from howsure.questions.comparison import Comparison
 from howsure.questions.requests import Request
 from howsure.questions.survival import kind_of_event
 from howsure.report.markup import chance_with_range
-from howsure.report.outcome import Outcome
-from howsure.report.wording import clause
+from howsure.report.outcome import Outcome, clause
 
 _MOST_MOVERS, _MOST_TRIED = 4, 6
 _COMMON = 0.05  # of the cases

@@ -10,10 +10,9 @@ from howsure.intervals.settings import IntervalSettings
 from howsure.questions.curve import Curve, curve
 from howsure.questions.survival import follow_ups
 from howsure.report.markup import chance
-from howsure.report.outcome import Outcome
+from howsure.report.outcome import Outcome, clause
 from howsure.report.page.charts import Chart, Line, chart
 from howsure.report.text.decisions import amount
-from howsure.report.wording import clause
 
 _MOST_CURVES = 4
 

@@ -12,13 +12,12 @@ from howsure.intervals.settings import IntervalSettings
 from howsure.questions.advice import Goal
 from howsure.questions.forecast import Path, forecast
 from howsure.report.markup import chance
-from howsure.report.outcome import Outcome, event_of
+from howsure.report.outcome import Outcome, clause, event_of
 from howsure.report.page.charts import Chart, Line, chart
 from howsure.report.page.finding import Finding
 from howsure.report.page.questions import Question, findings, listed
 from howsure.report.plots.fans import INNER_LEVELS
 from howsure.report.text.decisions import amount
-from howsure.report.wording import clause
 
 _MOST_FANS, _MOST_STATES = 9, 3
 _USUAL_STEPS, _MOST_STEPS = 12, 60

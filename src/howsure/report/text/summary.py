@@ -61,7 +61,7 @@ def fit_facts(fit: Fit) -> dict[str, Any]:
     return {
         "summary": display_sentences(fit),
         "graphs": len({member.layout.graph for member in fit.worlds or fit.members()}),
-        "worlds": sum(refit.lanes for refit in fit.worlds),
+        "worlds": _refits(fit),
         "weak_links": weak_links(fit),
         "em": fit.em and asdict(fit.em),
         "limits": fit.limits,
@@ -126,9 +126,13 @@ def weak_links_sentence(fit: Fit) -> str:
     return f"The graph shows only the strong links, so no arc does not mean no effect. {also}"
 
 
+def _refits(fit: Fit) -> int:
+    return sum(refit.lanes for refit in fit.worlds)
+
+
 def _local_models(fit: Fit) -> Iterator[str]:
     if fit.worlds:
-        yield f"Answers come from {sum(refit.lanes for refit in fit.worlds):,} refits, each with the rows weighted at random."
+        yield f"Answers come from {_refits(fit):,} refits, each with the rows weighted at random."
     elif any(local.borrows for local in fit.main.locals):
         yield "Rare combinations of parents borrow strength from common ones (shrunk tables)."
     if fit.schema.has_grids:
