@@ -81,7 +81,7 @@ def fit(
 ) -> None:
     """Fit a model to a table, and say what was made of each column."""
     from howsure.fitting.saving import check_model_name  # not at the top, which `--help` pays for
-    from howsure.report.text.summary import fit_facts
+    from howsure.report.text.summary import fit_facts, number_detail
 
     check_output(output, data, structure, prior if "." in prior else None)
     check_model_name(output)
@@ -109,7 +109,7 @@ def fit(
                 note.column,
                 "number" if note.column in numbers else note.treatment,
                 f"{note.missing:,}" if note.missing else "",
-                note.detail,
+                number_detail(note) if note.column in numbers else note.detail,
             )
             for note in model.notes
         )

@@ -1,7 +1,7 @@
 """What is known of how sure each arc is, and where that comes from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -12,8 +12,9 @@ from howsure.core.errors import HowsureError, listing
 from howsure.core.fit import Fit
 from howsure.core.graph import Graph
 from howsure.fitting.build import FitAndRows
-from howsure.graphs.equivalence import Pattern
+from howsure.graphs.equivalence import Arc, Pattern
 from howsure.learning.structure import LearnedGraph, SearchSettings
+from howsure.questions.weak_links import direct_links
 from howsure.report.text.sentences import counted
 
 _SETTLED = 0.75  # the share of graphs that must agree on a direction
@@ -38,13 +39,18 @@ class ArcLine(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Confidence:
-    """`settings` is None for a graph that was given, and `shares` where nothing was measured."""
+    """`settings` is None for a graph that was given, and `shares` where nothing was measured.
+
+    A model with worlds then has each arc's `evidence` in standard errors, and the pairs whose direction is `disputed`.
+    """
 
     graph: Graph
     source: str
     settings: SearchSettings | None = None
     shares: Sequence[ArcShare] | None = None
     warnings: Sequence[str] = ()
+    evidence: Mapping[Arc, float] = field(default_factory=dict)
+    disputed: Sequence[Arc] = ()
 
     @cached_property
     def _lines(self) -> dict[tuple[str, str], tuple[float, float]]:
@@ -55,7 +61,7 @@ class Confidence:
     def _open(self) -> frozenset[frozenset[str]]:
         """The pairs that could run either way in this graph, or that the other graphs don't settle."""
         unsettled = [(own.parent, own.child) for own in self.shares or () if as_line(own).undecided]
-        return frozenset(map(frozenset, (*Pattern(self.graph, self.settings).open_arcs, *unsettled)))
+        return frozenset(map(frozenset, (*Pattern(self.graph, self.settings).open_arcs, *unsettled, *self.disputed)))
 
     def presence(self, parent: str, child: str) -> float | None:
         return None if self.shares is None else self._lines.get((parent, child), (0.0, 0.0))[0]
@@ -90,12 +96,14 @@ def as_line(share: ArcShare) -> ArcLine:
 
 
 def confidence_of(fitted: FitAndRows, arcs: ArcConfidence | None = None) -> Confidence:
-    """From `arcs`, or else for a learned graph from a bootstrap where that is quick, or else from the pooled graphs."""
+    """From `arcs`; or for a learned graph from its worlds, from a bootstrap where that is quick, or from its pool."""
     fit, rows = fitted
     graph, settings = fit.graph, search_settings(fit)
     if arcs is not None:
         _require_covering(arcs, graph)
         return measured(graph, settings, arcs)
+    if settings is not None and (links := direct_links(fit)):
+        return _of_worlds(fit, settings, links)
     if settings is not None and rows is not None and _is_quick(fit, rows):
         if fit not in _bootstraps:
             _bootstraps[fit] = bootstrapped(fit, rows)
@@ -112,6 +120,19 @@ def confidence_of(fitted: FitAndRows, arcs: ArcConfidence | None = None) -> Conf
     joined = {frozenset(arc) for arc in graph.arcs}  # for the same reason, their other arcs are no finding
     shares = [own for own in arc_shares(graphs, weights, settings) if frozenset((own.parent, own.child)) in joined]
     return Confidence(graph, source, settings, shares)
+
+
+def _of_worlds(fit: Fit, settings: SearchSettings, links: Mapping[Arc, float]) -> Confidence:
+    """Worlds keep weak arcs on purpose, so how often they have one would tell nothing."""
+    graph, graphs = fit.graph, [refit.layout.graph for refit in fit.worlds]
+
+    def share(parent: str, child: str) -> int:
+        return sum(parent in other.parents(child) for other in graphs)
+
+    evidence = {arc: links.get(arc, links.get(arc[::-1], 0.0)) for arc in graph.arcs}
+    disputed = [arc for arc in graph.arcs if share(*arc) < _SETTLED * (share(*arc) + share(*arc[::-1]))]
+    source = "The arcs were learned from the data, and the thicker one is drawn, the more clearly the data shows it."
+    return Confidence(graph, source, settings, evidence=evidence, disputed=disputed)
 
 
 def search_settings(fit: Fit) -> SearchSettings | None:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from howsure.core.fit import Fit
-from howsure.questions.weak_links import direct_links
 from howsure.report.confidence import ArcLine, Confidence
 
 
@@ -18,10 +17,9 @@ class ArcFigures(NamedTuple):
 
 
 def arc_figures(fit: Fit, confidence: Confidence) -> list[ArcFigures]:
-    """Strongest first. Standard errors stand in where a learned graph's arcs were not counted in other graphs."""
-    links = direct_links(fit) if fit.search is not None and confidence.shares is None else {}
+    """Strongest first."""
     figures = [
-        ArcFigures(line, _strength(fit, line.parent, line.child), links.get(line[:2], links.get(line[1::-1])))
+        ArcFigures(line, _strength(fit, line.parent, line.child), confidence.evidence.get(line[:2]))
         for line in confidence.drawn()
     ]
     return sorted(figures, key=lambda arc: (-(arc.strength or 0), -(arc.line.presence or 0)))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from howsure.core.errors import TooLargeError
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
-from howsure.core.labels import label
 from howsure.intervals.settings import IntervalSettings
 from howsure.questions.curve import Curve, curve
 from howsure.questions.survival import follow_ups
@@ -14,16 +13,16 @@ from howsure.report.outcome import Outcome, clause
 from howsure.report.page.charts import Chart, Line, chart
 from howsure.report.text.decisions import amount
 
-_MOST_CURVES = 4
+_MOST_CURVES, _MOST_TELLING = 4, 5
 
 
 def curves_of(fit: Fit, outcome: Outcome, telling: Sequence[int], settings: IntervalSettings) -> list[Chart]:
-    """Along the first of the `telling` variables that are numbers. One with an open end has no mean to show."""
+    """Along the numbers among the most `telling` variables, or else the first one. An open end leaves no mean."""
     variable, times, drawn = fit.schema.variables[outcome.variable], follow_ups(fit), []
     has_mean = variable.grid is not None and not any(variable.grid.open) and outcome.variable not in times
     what = f"The mean of {variable.name}" if has_mean else f"The chance that {clause(variable, outcome.state)}"
     numbers = [at for at in telling if (grid := fit.schema.variables[at].grid) and grid.edges and at not in times]
-    for by in numbers[:_MOST_CURVES]:
+    for by in [at for at in numbers if at in telling[:_MOST_TELLING]][:_MOST_CURVES] or numbers[:1]:
         try:
             found = curve(fit, outcome.variable, None if has_mean else outcome.state, by, Evidence(), False, settings)
         except TooLargeError:
@@ -33,9 +32,14 @@ def curves_of(fit: Fit, outcome: Outcome, telling: Sequence[int], settings: Inte
 
 
 def _drawn(what: str, found: Curve) -> Chart:
+    wide = found.numbers[-1] - found.numbers[0] > 0.2 * abs(found.numbers).max()
+
     def told(place: int) -> str:
-        point, number = found.estimates[place], label(float(f"{found.numbers[place]:.3g}"))
-        return f"{amount(point.value, point) if found.is_mean else chance(point)} where {found.by} is {number}"
+        point, number = (
+            found.estimates[place],
+            amount(float(f"{found.numbers[place]:.2g}" if wide else f"{found.numbers[place]:.6g}")),
+        )
+        return f"{amount(point.value, point) if found.is_mean else chance(point)} where {found.by} is about {number}"
 
     summary = f"It is {told(0)}, and {told(-1)}."
     return chart(f"{what}, by {found.by}", found.by, summary, [Line(found.runs())], chances=not found.is_mean)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from howsure.core.estimate import Estimate
+from howsure.questions.weak_links import CLEAR
 from howsure.report.markup import percent, render
 from howsure.report.picture.lettering import shortened, text_width, wrapped
 from howsure.report.picture.placing import Link, Point, Route, place
@@ -16,6 +17,7 @@ _LINE, _PAD, _MARGIN = 16, 6, 18
 _LEAST_BAR, _VALUE_ROOM, _LABEL_ROOM, _TITLE_ROOM = 56, 38, 120, 200
 _CONFIDENCE_ROOM = (46.0, 14.0)
 _MOST_ACTIONS = 8
+_PLAIN_EVIDENCE = 12  # standard errors, past which an arc gets no thicker
 _LEAST_WIDTH = 420
 _MOST_TITLE_LINES, _MOST_NOTE_LINES = 3, 6
 
@@ -88,13 +90,18 @@ class Stroke(NamedTuple):
     cut: bool = False
     lag: int = 0  # the steps that it spans
     weak: bool = False  # no arc, but a link that the answers show
+    evidence: float | None = None  # in standard errors, where there is no `presence`
 
     @property
     def thickness(self) -> float:
+        if self.evidence is not None:
+            return 1 + 2 * min(self.evidence / _PLAIN_EVIDENCE, 1)
         return 1.0 if self.weak else 1.3 if self.presence is None else 1 + 1.6 * self.presence**2
 
     @property
     def doubtful(self) -> bool:
+        if self.evidence is not None:
+            return self.evidence < CLEAR
         return self.presence is not None and self.presence < 0.5
 
     @property

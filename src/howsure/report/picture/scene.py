@@ -137,7 +137,9 @@ def arc_key(strokes: Sequence[Stroke], confidence: Confidence) -> list[str]:
     arcs = [stroke for stroke in strokes if not stroke.weak]
     lines = {
         confidence.source: bool(arcs),
-        "A dashed arc is below 50%.": any(own.doubtful for own in strokes),
+        f"A dashed arc {'could be chance' if confidence.evidence else 'is below 50%'}.": any(
+            own.doubtful for own in strokes
+        ),
         "A line without an arrowhead: the data does not settle its direction.": any(own.undecided for own in arcs),
         "A dotted arc is cut by the intervention.": any(own.cut for own in strokes),
         "A line marked “weak” is no arc, but a link that the answers clearly show.": len(arcs) < len(strokes),
@@ -155,7 +157,11 @@ def _strokes(names: Sequence[str], confidence: Confidence) -> list[Stroke]:
     position = {name: place for place, name in enumerate(names)}
     return [
         Stroke(
-            position[parent], position[child], confidence.presence(parent, child), confidence.undecided(parent, child)
+            position[parent],
+            position[child],
+            confidence.presence(parent, child),
+            confidence.undecided(parent, child),
+            evidence=confidence.evidence.get((parent, child)),
         )
         for parent, child in confidence.graph.arcs
     ]

@@ -17,8 +17,8 @@ def counted(number: float, noun: str) -> str:
 
 def joined(names: Sequence[str], most: int = 8, word: str = "and") -> str:
     """Such as "A, B and C"."""
-    *others, last = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} others"]
-    return f"{', '.join(others)} {word} {last}" if others else last
+    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} others"]
+    return f" {word} ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
 def sampler_note(result: Answer | Comparison | Mean) -> str:

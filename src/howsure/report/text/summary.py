@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from howsure.core.contradiction import summary
+from howsure.core.dataset import ColumnNote
 from howsure.core.errors import listing
 from howsure.core.fit import EmRecord, Fit
 from howsure.core.labels import label
@@ -67,6 +68,12 @@ def fit_facts(fit: Fit) -> dict[str, Any]:
         "limits": fit.limits,
         "warnings": fit.warnings,
     }
+
+
+def number_detail(note: ColumnNote) -> str:
+    """For a column that is kept as a number, whose bins matter least."""
+    bins, _, rest = note.detail.partition(", ")
+    return f"{rest}; shown in {bins}" if rest else f"shown in {bins}"
 
 
 def one_graph_note(fit: Fit) -> str:
