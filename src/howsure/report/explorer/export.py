@@ -1,162 +1,164 @@
-"""A fit's networks as the script reads them. `script/engine/model.js` describes each field."""
+"""Worlds as the script reads them. `script/engine/model.js` and `conditionals.js` describe each field."""
 
+import math
+import sys
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from howsure.core.arrays import Floats
-from howsure.core.fit import Fit, Member
-from howsure.core.local import Local
+from howsure.core.arrays import Floats, Ints
+from howsure.core.conditional import Conditional
+from howsure.core.fit import Fit
 from howsure.core.network import Layout
 from howsure.core.progress import track
 from howsure.core.schema import Variable
-from howsure.graphs.separation import reached
-from howsure.inference.ordering import elimination_order
-from howsure.intervals.draws import Batch
-from howsure.intervals.methods import batches
-from howsure.intervals.settings import IntervalSettings
+from howsure.intervals.cautions import outside_the_data
+from howsure.learning.local.settled import SettledTable
+from howsure.learning.regression.model import Regression
 from howsure.report.explorer.packing import Packer
+from howsure.report.explorer.wording import state_label
+from howsure.report.explorer.worlds import Group, variables_behind
 from howsure.report.outcome import clause, event_of
 
 Fields = dict[str, Any]
-Run = tuple[Batch, int, int]  # how many of a batch's lanes, and of which variable
 
 
-class Export:
-    """Of the `live` variables alone, among which must be their parents in every member."""
-
-    def __init__(self, fit: Fit, live: Collection[int], packer: Packer) -> None:
-        self.fit, self.live, self.packer = fit, live, packer
-        self._locals: list[Fields] = []
-
-    def fields(self, settings: IntervalSettings, draws: int, anew: bool) -> Fields:
-        """With so many of the draws that Python makes under the settings.
-
-        For interventions and numbers, Python draws `anew` from the members that have a say on them. A page that is
-        short of room makes do with those members' usual draws.
-        """
-        fit, believed = self.fit, self.fit.believed()
-        drawn = {
-            name: _first_lanes(batches(fit, settings, causal) if draws else (), draws / settings.draws)
-            for name, causal in (("usual", False), ("causal", anew))
-        }
-        sources: dict[Local, list[Run]] = {}
-        places: dict[Local, tuple[Layout, int]] = {}
-        members = []
-        for member in dict.fromkeys((*believed, *fit.members())):
-            variables = self.variables_of(member.layout)
-            for variable in variables:
-                places.setdefault(member.locals[variable], (member.layout, variable))
-            plans = {every: _plan(member, variables, every, sources) for every in dict.fromkeys(drawn.values())}
-            weight = member.weight / sum(own.weight for own in believed) if member in believed else 0
-            members.append((member, variables, weight, {name: plans[every] for name, every in drawn.items()}))
-        numbers = {
-            local: self._local(local, *places[local], sources[local]) for local in track(places, "Packing", len(places))
-        }
-        return {
-            "variables": [
-                _variable(own, place in self.live, own.name in fit.hidden) for place, own in enumerate(fit.schema)
-            ],
-            "members": [
-                self.member(member.layout, [numbers[member.locals[own]] for own in variables])
-                | {"weight": weight, "causal": member.causal, "draws": plans}
-                for member, variables, weight, plans in members
-            ],
-            "locals": self._locals,
-            "level": settings.level,
-            "widening": {"usual": fit.widening(), "causal": fit.widening(causal=True)},
-        }
-
-    def variables_of(self, layout: Layout) -> list[int]:
-        """The live ones and their ancestors, which may be the layout's own. Parents come first."""
-        names = layout.schema.names
-        needed = reached((names[own] for own in self.live), layout.graph.parents)
-        return [variable for variable in layout.order if names[variable] in needed]
-
-    def member(self, layout: Layout, numbers: list[int]) -> Fields:
-        variables = self.variables_of(layout)
-        order = elimination_order([layout.family(own) for own in variables], layout.schema.fine.sizes, ())[0]
-        return {
-            "binned": not layout.schema.has_grids,
-            "extra": layout.sizes[len(self.fit.schema) :],
-            "locals": numbers,
-            "order": order or variables,
-            "weight": 1,
-        }
-
-    def table(self, layout: Layout, variable: int, values: Floats) -> int:
-        """A local model without draws, from (rows, states). Returns its number."""
-        with np.errstate(divide="ignore"):
-            return self._added(layout, variable, [(layout.parents[variable], False)], [np.log(values)], [])
-
-    def _local(self, local: Local, layout: Layout, variable: int, sources: list[Run]) -> int:
-        values, parents = local.factors(), layout.parents[variable]
-        drawn = [[_in_lanes(own.logs, lanes) for own in batch.factors(place)] for batch, lanes, place in sources]
-        kinds = [(tuple(parents[place] for place in own.parents), own.smooth) for own in values]
-        draws = [np.concatenate(parts, axis=2) for parts in zip(*drawn, strict=True)]
-        return self._added(layout, variable, kinds, [own.logs[..., 0] for own in values], draws)
-
-    def _added(
-        self,
-        layout: Layout,
-        variable: int,
-        kinds: Sequence[tuple[Sequence[int], bool]],
-        values: list[Floats],
-        draws: list[Floats],
-    ) -> int:
-        local = self.packer.local(values, draws, [smooth for _, smooth in kinds])
-        for factor, (parents, smooth) in zip(local["factors"], kinds, strict=True):
-            factor |= {"parents": parents, "smooth": smooth}
-        cells = layout.schema.fine.sizes[variable]
-        self._locals.append(local | {"child": variable, "cells": cells, "parents": layout.parents[variable]})
-        return len(self._locals) - 1
-
-
-def _first_lanes(drawn: Sequence[Batch], share: float) -> tuple[tuple[Batch, int], ...]:
-    ends = np.round(share * np.cumsum([0, *(batch.lanes for batch in drawn)])).astype(int)
-    return tuple(zip(drawn, np.diff(ends).tolist(), strict=True))
-
-
-def _plan(
-    member: Member, variables: list[int], drawn: Sequence[tuple[Batch, int]], sources: dict[Local, list[Run]]
-) -> Fields:
-    """Where a member's draws lie among those of its local models, to whose `sources` they are added."""
-    own, starts = [(batch, lanes) for batch, lanes in drawn if batch.member is member and lanes], []
-    groups = dict.fromkeys(batch.group for batch, _ in drawn)  # only the priors that Python's intervals span
-    for variable in variables:
-        earlier = sources.setdefault(local := member.locals[variable], [])
-        starts.append(sum(lanes for _, lanes, _ in earlier))
-        earlier += [(batch, lanes, variable) for batch, lanes in own if local.is_uncertain]
+def model_fields(fit: Fit, groups: Sequence[Group], live: Collection[int], packer: Packer) -> Fields:
+    """Of the `live` variables alone, among which must be their parents in every world."""
+    schemas = [group.refit.layout.schema.variables for group in groups]
+    pieces = {at: _pieces(fit.schema.variables[at], [schema[at] for schema in schemas]) for at in live}
+    cells, conditionals = dict[tuple[int, Variable], int](), dict[Conditional, int]()
+    refits = [_refit(group, live, cells, conditionals) for group in groups]
     return {
-        "lanes": [sum(lanes for batch, lanes in own if batch.group == group) for group in groups],
-        "starts": starts,
+        "variables": [_variable(fit, variable, pieces.get(at)) for at, variable in enumerate(fit.schema)],
+        "refits": refits,
+        "cells": [_cells(own, fit.schema.variables[at], pieces[at]) if at in live else _cells(own) for at, own in cells],
+        "conditionals": [_conditional(own, packer) for own in track(conditionals, "Packing", len(conditionals))],
     }
 
 
-def _in_lanes(logs: Floats, lanes: int) -> Floats:
-    return np.broadcast_to(logs[..., :lanes], (*logs.shape[:2], lanes))
-
-
-def _variable(variable: Variable, live: bool, hidden: bool) -> Fields:
-    grid = variable.grid and {
-        "edges": variable.grid.edges,
-        "centres": variable.grid.centres.tolist(),
-        "shares": variable.grid.shares.tolist(),
-        "tied": variable.grid.tied.tolist(),
-        "sd": variable.grid.sd,
-        "low": variable.grid.low,
-        "high": variable.grid.high,
+def _refit(
+    group: Group, live: Collection[int], cells: dict[tuple[int, Variable], int], conditionals: dict[Conditional, int]
+) -> Fields:
+    refit, layout = group.refit, group.refit.layout
+    dimensions, siblings = _dimensions(layout)
+    nodes = [
+        {
+            "variable": at,
+            "parents": layout.parents[at],
+            "cells": cells.setdefault((at, layout.schema.variables[at]), len(cells)),
+            "conditional": conditionals.setdefault(refit.locals[at], len(conditionals)),
+            "dimension": dimensions[at],
+            "sibling": siblings[at],
+            "shared": refit.locals[at] in group.shared,
+        }
+        for at in variables_behind(layout, live)
+    ]
+    return {
+        "nodes": nodes,
+        "size": len(refit.locals),
+        "lanes": group.lanes,
+        "weight": refit.weight * group.believed,
+        "prior": group.prior,
+        "causal": refit.causal,
+        "hasZeros": refit.has_zeros,
+        "firstWorld": group.first_world,
+        "particles": group.particles,
+        "alwaysExact": group.always_exact,
     }
+
+
+def _dimensions(layout: Layout) -> tuple[list[int], list[int]]:
+    """Each variable's place in the order, and the place that a further variable with its parents would take."""
+    places = np.argsort(layout.order).tolist()
+    last_parents = [max((places[parent] for parent in parents), default=-1) for parents in layout.parents]
+    return places, np.searchsorted(np.sort(last_parents), last_parents, side="right").tolist()
+
+
+def _conditional(conditional: Conditional, packer: Packer) -> Fields:
+    *sizes, cells = (len(variable.cell_states) for variable in conditional.family)
+    fields = {"sizes": sizes, "cells": cells, "lanes": conditional.lanes, "cost": conditional.cost}
+    if isinstance(conditional, SettledTable):
+        return fields | packer.table(np.asarray(conditional.tables.T, np.float64))
+    assert isinstance(conditional, Regression)
+    return fields | _regression(conditional, packer)
+
+
+def _regression(regression: Regression, packer: Packer) -> Fields:
+    """With only those columns of its parents that some term uses."""
+    terms, bases = regression.terms, regression.bases
+    pairs = np.vstack(([(-1, -1)], terms[:, 1:].reshape(-1, 2)))
+    used, numbers = np.unique(pairs, axis=0, return_inverse=True)
+    factors = (numbers.ravel()[1:] - 1).reshape(len(terms), terms.shape[1] // 2)
+    one_step = replace(regression, mean=0 * regression.mean, deviations=np.ones_like(regression.deviations[:1]))
+    columns = [
+        [at, packer.floats(bases[at].columns[row]), int(bases[at].smooth[row]), float(bases[at].slopes[row])]
+        for at, row in used[1:].tolist()
+    ]
+    return {
+        "columns": columns,
+        "shapes": [packer.floats(shape) for shape in regression.shapes],
+        "termCount": len(terms),
+        "width": 1 + factors.shape[1],
+        "terms": packer.codes(np.column_stack((terms[:, 0], factors))),
+        "mean": packer.floats(regression.mean),
+        "steps": packer.floats(one_step.coefficients),
+        "codes": packer.codes(regression.deviations),
+    }
+
+
+def _pieces(variable: Variable, in_worlds: Sequence[Variable]) -> Ints:
+    """The first point of each stretch of a number that no world cuts. Any other variable's pieces are its states."""
+    cells = np.array([cells_of_points(variable, own) for own in dict.fromkeys(in_worlds)])
+    return np.flatnonzero(np.append(True, np.diff(cells).any(axis=0)))
+
+
+def cells_of_points(variable: Variable, in_world: Variable) -> Ints:
+    """The world's cell for each point of the fit's histogram, and for a blank state."""
+    if variable.grid is None or in_world.grid is None:
+        return variable.cell_states
+    cells = np.searchsorted(in_world.grid.edges, variable.grid.points)
+    return cells if variable.blank_state is None else np.append(cells, len(in_world.grid.shares))
+
+
+def masses_of_points(variable: Variable) -> Floats:
+    masses = np.ones(len(variable.cell_states))
+    if variable.grid is not None:
+        masses[: len(variable.grid.masses)] = variable.grid.masses
+    return masses
+
+
+def _cells(in_world: Variable, variable: Variable | None = None, pieces: Ints | None = None) -> Fields:
+    grid = in_world.grid and {
+        "edges": in_world.grid.edges,
+        "centres": in_world.grid.centres.tolist(),
+        "shares": _short(in_world.grid.shares),
+        "tied": in_world.grid.tied.astype(int).tolist(),
+        "sd": in_world.grid.sd,
+        "trend": in_world.grid.trend,
+        "farthest": [float(in_world.grid.distances(math.copysign(sys.float_info.max, side))) for side in (-1, 1)],
+    }
+    of_pieces = [] if variable is None else cells_of_points(variable, in_world)[pieces].tolist()
+    return {"states": in_world.cell_states.tolist(), "grid": grid, "ofPieces": of_pieces}
+
+
+def _variable(fit: Fit, variable: Variable, pieces: Ints | None) -> Fields:
+    grid, states = variable.grid, range(len(variable.states))
     return {
         "name": variable.name,
         "states": variable.states,
-        "clauses": [clause(variable, state) for state in range(len(variable.states))],
-        "live": live,
-        "hidden": hidden,
+        "labels": [state_label(variable, state) for state in states],
+        "clauses": [clause(variable, state) for state in states],
+        "live": pieces is not None,
+        "hidden": variable.name in fit.hidden,
         "event": event_of(variable),
-        "cellStates": variable.cell_states.tolist(),
-        "within": variable.within_states.tolist(),
         "cuts": variable.cuts,
-        "grid": grid,
+        "range": grid and {"low": grid.low, "high": grid.high, "outside": outside_the_data(grid)},
+        "pieces": [] if pieces is None else _short(np.add.reduceat(masses_of_points(variable), pieces)),
     }
+
+
+def _short(shares: Floats) -> list[float]:
+    return [float(f"{share:.7g}") for share in shares]

@@ -1,11 +1,12 @@
 // What the reader has chosen, and how it is written in a link: #Sex=female&do:Class=1&pin:Survived=1&vs:Sex=male
 
 /** @import { Variable } from "./engine/model.js" */
+/** @import { Words } from "./words.js" */
 
 /**
  * @typedef {{variable: number, state: number}} Outcome
- * @typedef {Outcome & {number: number | null, forced: boolean, chances?: number[]}} Finding
- * A `forced` one is set by intervention, which for an action may give each cell one of the `chances`.
+ * @typedef {Outcome & {number: number | null, forced: boolean, weights?: (number[] | null)[]}} Finding
+ * A `forced` one is set by intervention. An action's may be a range or a distribution: `weights` on each refit's cells.
  * @typedef {{findings: Finding[], baseline: Finding[] | null, pinned: Outcome}} Scenario
  */
 
@@ -102,11 +103,11 @@ function percentDecoded(text) {
 
 /**
  * What can't be used is left out, and each of `problems` says what.
- * @param {Variable[]} variables
+ * @param {Words} words
  * @param {string} link What follows the "#".
  * @param {Outcome} usual
  */
-export function scenarioIn(variables, link, usual) {
+export function scenarioIn(words, link, usual) {
   /** @type {Scenario} */
   const scenario = { findings: [], baseline: null, pinned: usual };
   const problems = [];
@@ -115,12 +116,12 @@ export function scenarioIn(variables, link, usual) {
     const side = prefix.startsWith("vs:") ? "baseline" : "findings";
     scenario[side] ??= [];
     if (part === "vs:") continue;
-    const found = findingIn(variables, percentDecoded(name), value && percentDecoded(value));
-    if (typeof found === "string") problems.push(`${found}, so that part of the link is left out.`);
+    const found = findingIn(words, percentDecoded(name), value && percentDecoded(value));
+    if (typeof found === "string") problems.push(words.text("leftOut", { problem: found }));
     else if (prefix === "pin:") scenario.pinned = { variable: found.variable, state: found.state };
     else {
       if (scenario[side].some((own) => own.variable === found.variable)) {
-        problems.push(`The link names “${variables[found.variable].name}” twice, and the last is used.`);
+        problems.push(words.text("twice", { name: words.variables[found.variable].name }));
       }
       scenario[side] = withFinding(scenario[side], { ...found, forced: prefix.endsWith("do:") });
     }
@@ -130,15 +131,16 @@ export function scenarioIn(variables, link, usual) {
 
 /**
  * A text in place of the finding says what is wrong.
- * @param {Variable[]} variables
+ * @param {Words} words
  * @param {string} name
  * @param {string | undefined} value
  */
-function findingIn(variables, name, value) {
+function findingIn(words, name, value) {
+  const { variables } = words;
   const names = variables.map((own) => own.name);
   const variable = placeOfName(names, name);
-  if (variable < 0) return `There is no variable “${name}” here`;
-  if (!variables[variable].live) return `“${name}” can’t be set in this page`;
+  if (variable < 0) return words.text("noVariable", { name });
+  if (!variables[variable].live) return words.text("notLive", { name });
   const found = value === undefined ? null : valueIn(variables[variable], value);
-  return found ? { variable, ...found } : `“${name}” has no state “${value ?? ""}”`;
+  return found ? { variable, ...found } : words.text("noState", { name, value: value ?? "" });
 }

@@ -2,7 +2,7 @@
 
 /**
  * @template Result
- * @typedef {Generator<true | undefined, Result, void>} Work Yielding true asks for a pause at once.
+ * @typedef {Generator<undefined, Result, void>} Work
  */
 
 const SLICE_MS = 25;
@@ -16,16 +16,30 @@ function pause() {
   });
 }
 
-/**
- * @param {Work<unknown>} work
- * @param {() => boolean} wanted Once this is false, the work is dropped.
- */
-export async function inSlices(work, wanted) {
-  while (wanted()) {
-    const end = performance.now() + SLICE_MS;
-    let step = work.next();
-    while (!step.done && !step.value && performance.now() < end) step = work.next();
-    if (step.done) return;
-    await pause();
+/** Does one piece of work at a time: the latest. */
+export class Runner {
+  /** @type {Work<unknown> | null} */
+  #work = null;
+
+  /** @param {() => Promise<void>} ready Awaited before each slice but the first. */
+  constructor(ready) {
+    this.ready = ready;
+  }
+
+  /** @param {Work<unknown>} work */
+  async start(work) {
+    this.#work = work;
+    while (this.#work === work) {
+      this.advance(SLICE_MS);
+      await pause();
+      await this.ready();
+    }
+  }
+
+  /** @param {number} milliseconds */
+  advance(milliseconds) {
+    for (const end = performance.now() + milliseconds; this.#work && performance.now() < end; ) {
+      if (this.#work.next().done) this.#work = null;
+    }
   }
 }

@@ -1,309 +1,164 @@
-// The chance of every state under some findings: first its value, and then its draws.
+// The chances of one variable, or of all, under some findings: every world answers, as in questions/asking.py.
 
-import { fanOut, overreaches } from "./beyond.js";
-import { domainsOf } from "./domains.js";
-import { Elimination } from "./exact.js";
-import { Family } from "./family.js";
-import { endsByPrior, lessNoise, spanned, widen } from "./intervals.js";
-import { add, addScaled, total } from "./lanes.js";
-import { Sample } from "./sampling.js";
+import { meanOf, total } from "./arrays.js";
+import { cellsIn, Evidence } from "./evidence.js";
+import { estimateOf } from "./intervals.js";
+import { withIgnorance } from "./overlap.js";
+import { solved } from "./solving.js";
 
 /** @import { Finding } from "../scenario.js" */
 /** @import { Work } from "../slices.js" */
-/** @import { Beliefs } from "./exact.js" */
-/** @import { Member, Model } from "./model.js" */
+/** @import { Drawn } from "./intervals.js" */
+/** @import { Model, Refit } from "./model.js" */
+/** @import { Solved } from "./solving.js" */
 
-/** @typedef {{from: number, to: number, count: number}} Run From a member's own lanes to the answer's. */
-
-const WIDEST_TABLE = 2 ** 20; // a step on more would be felt as a pause
-const MOST_ENTRIES = 2 ** 22;
-const EXACT_PREFERENCE = 2; // an exact result is worth this many times the work of a sampled one
-const DRAWING_WORK = 2e9; // some seconds
-const FEWEST_DRAWS = 600;
-const BLOCK_WORK = 2 ** 22; // so that a block of lanes stays near the processor's cache
-const MOST_LANES = 256;
-
-/** One member under the findings. */
-export class Network {
-  /** @type {Sample | null} */
-  sample = null;
-
-  /**
-   * @param {Model} model
-   * @param {Member} member
-   * @param {Finding[]} findings
-   */
-  constructor(model, member, findings) {
-    this.model = model;
-    this.member = member;
-    this.share = member.weight || 1 / model.members.length;
-    this.findings = findings;
-    this.domains = domainsOf(model, member, findings);
-    this.families = member.locals.map((local) => new Family(model.locals[local], this.domains));
-    const exact = this.elimination();
-    const sampling = new Sample(this.families, this.domains);
-    this.isExact = exact.widest <= WIDEST_TABLE && exact.entries <= MOST_ENTRIES;
-    this.isExact &&= exact.cost <= EXACT_PREFERENCE * this.share * sampling.valueCost;
-    const affordable = Math.max(EXACT_PREFERENCE * sampling.cost, DRAWING_WORK / FEWEST_DRAWS);
-    this.drawsExactly = this.isExact && exact.cost <= affordable;
-    this.cost = this.drawsExactly ? exact.cost : sampling.cost;
-  }
-
-  /** A new one each time, so that its memory is let go. */
-  elimination() {
-    return new Elimination(this.families, this.domains, this.member.order);
-  }
-
-  *useValues() {
-    for (const family of this.families) family.use(yield* this.model.values(family.local), 1);
-  }
-
-  /**
-   * @param {number} share
-   * @returns {Work<Beliefs>}
-   */
-  *#sampled(share) {
-    this.sample = new Sample(this.families, this.domains);
-    return yield* this.sample.draw(share);
-  }
-
-  /** @returns {Work<{values: Float64Array, log: number}>} */
-  *estimate() {
-    yield* this.useValues();
-    const beliefs = yield* this.isExact ? this.elimination().run(1) : this.#sampled(this.share);
-    const values = new Float64Array(this.model.states);
-    this.#place(beliefs, values, 1, 0);
-    return { values, log: beliefs.logs[0] };
-  }
-
-  /**
-   * @param {Float64Array} draws (states, all lanes)
-   * @param {Run[]} runs
-   * @param {number[]} starts
-   * @param {Float64Array} values Its own.
-   * @returns {Work<Float64Array | null>} If it reweighs cases, what that adds to each state's squared departures.
-   */
-  *draw(draws, runs, starts, values) {
-    const stride = draws.length / values.length;
-    if (!this.drawsExactly && !this.sample) yield* this.#sampled(this.share / 2);
-    const engine = this.sample ?? this.elimination();
-    const block = Math.min(Math.ceil(BLOCK_WORK / this.cost), MOST_LANES);
-    for (const { from, to, count } of runs) {
-      for (let done = 0; done < count; done += block) {
-        const lanes = Math.min(block, count - done);
-        for (const [place, family] of this.families.entries()) {
-          family.use(yield* this.model.draws(family.local, starts[place] + from + done, lanes), lanes);
-        }
-        this.#place(yield* engine.run(lanes), draws, stride, to + done);
-      }
-    }
-    if (!this.sample) return null;
-    // The cases' own noise is the same in every lane, so it is taken off.
-    const kept = new Float64Array(values.length);
-    this.#place({ chances: this.sample.keptChances, logs: Float64Array.of(0) }, kept, 1, 0);
-    for (const [state, value] of values.entries()) {
-      for (const { to, count } of runs) {
-        const own = draws.subarray(state * stride + to, state * stride + to + count);
-        own.set(own.map((draw) => Math.min(kept[state] ? (draw * value) / kept[state] : draw + value, 1)));
-      }
-    }
-    const [moves, byCell] = [new Float64Array(values.length), this.sample.takeMoves()];
-    this.#place({ chances: byCell, logs: Float64Array.of(0) }, moves, 1, 0);
-    const all = total(byCell[this.families[0].local.child]);
-    return kept.map((chance, state) =>
-      chance && chance < 1
-        ? (values[state] / chance) ** 2 * ((1 - chance) ** 2 * moves[state] + chance ** 2 * (all - moves[state]))
-        : 0,
-    );
-  }
-
-  /**
-   * Add up cells into states. A lane that rules the findings out gets NaN.
-   * @param {Beliefs} beliefs
-   * @param {Float64Array} into
-   * @param {number} stride
-   * @param {number} first
-   */
-  #place({ chances, logs }, into, stride, first) {
-    const { variables, starts } = this.model;
-    const lanes = logs.length;
-    for (let variable = 0; variable < variables.length; variable++) {
-      const { states } = this.domains[variable];
-      const at = (/** @type {number} */ state) => (starts[variable] + state) * stride + first;
-      if (states.length === 1) {
-        // A number just inside a bin may lie nearest to a cell of the next.
-        const state = this.findings.find((own) => own.variable === variable)?.state ?? 0;
-        into.fill(1, at(state), at(state) + lanes);
-      } else if (chances[variable]) {
-        for (const [place, state] of states.entries()) add(into, at(state), chances[variable], place * lanes, lanes);
-      }
-    }
-    for (const [lane, log] of logs.entries()) {
-      if (!(log > -Infinity)) for (let own = first + lane; own < into.length; own += stride) into[own] = NaN;
-    }
-  }
-}
+/** @typedef {Solved & {refit: Refit, weight: number}} Part */
 
 export class Answer {
-  /** By state, numbered on through all variables. All NaN where the findings are impossible. */
-  values = new Float64Array(0);
-  /** (states, lanes) @type {Float64Array | null} */
-  draws = null;
-  /** The draws of each prior. @type {number[]} */
-  groups = [];
-  /** The standard error that sampling leaves in a value, at most. */
-  noise = 0;
-  /** @type {{network: Network, values: Float64Array, log: number}[]} */
-  #parts = [];
-  #share = 0;
+  /** @type {{refit: Refit, shares: Solved["shares"], unsupported: number}[] | undefined} */
+  #drawn;
+
+  /**
+   * Its values. Worlds count alike, and single networks by the probability that each gives the findings.
+   * @param {Model} model
+   * @param {Finding[]} findings
+   * @param {number[] | null} targets One; null for every variable; or none, for the findings' probability.
+   * @returns {Work<Answer>}
+   */
+  static *of(model, findings, targets) {
+    const describes = findings.every(({ variable, forced, number }) => !forced && !(number !== null && model.variables[variable].range));
+    const believed = model.believed.filter((refit) => refit.causal || describes);
+    const byEvidence = believed.length > 1 && believed[0].lanes === 1 && targets?.length !== 0;
+    const found = [];
+    for (const refit of believed) {
+      found.push({ refit, ...(yield* solved(model.rules.inference, refit, findings, targets, byEvidence || targets?.length === 0)) });
+    }
+    const logs = found.map(({ refit, logs }) =>
+      logs.some((log) => log > -Infinity) ? Math.log(refit.weight) + (byEvidence ? logs[0] : 0) : -Infinity,
+    );
+    const weights = logs.map((log) => Math.exp(log - Math.max(...logs)) || 0);
+    const parts = found.map((part, place) => ({ ...part, weight: weights[place] / total(weights) || 0 }));
+    return new Answer(model, findings, targets, parts);
+  }
 
   /**
    * @param {Model} model
    * @param {Finding[]} findings
-   * @param {boolean} causal Whether to leave out the members that have no say on interventions and numbers.
+   * @param {number[] | null} targets
+   * @param {Part[]} parts
    */
-  constructor(model, findings, causal = isCausal(model, findings)) {
+  constructor(model, findings, targets, parts) {
     this.model = model;
     this.findings = findings;
-    this.causal = causal;
-  }
-
-  get sampled() {
-    return this.#parts.some(({ network }) => !network.isExact);
-  }
-
-  get possible() {
-    return !Number.isNaN(this.values[0]);
+    this.targets = targets;
+    this.parts = parts;
+    this.possible = parts.some(({ weight }) => weight);
+    /** How many independent particles its values are worth. */
+    this.effective = 1 / total(parts.map(({ weight, effective }) => weight && weight ** 2 / effective));
+    this.isSampled = parts.some(({ effective }) => effective < Infinity);
   }
 
   /**
-   * Each member counts by its weight times its probability of the findings.
+   * Its draws too. A lane is the same world in every answer.
    * @returns {Work<Answer>}
    */
-  *estimate() {
-    const parts = [];
-    for (const member of this.model.members.filter((own) => own.causal || !this.causal)) {
-      const network = new Network(this.model, member, this.findings);
-      parts.push({ network, ...(yield* network.estimate()) });
+  *withDraws() {
+    if (this.#drawn || !this.possible) return this;
+    const [{ model, findings, targets }, drawn] = [this, []];
+    for (const refit of model.drawn) {
+      const { shares } =
+        this.parts.find((part) => part.refit === refit) ?? (yield* solved(model.rules.inference, refit, findings, targets));
+      drawn.push({ refit, ...(yield* withIgnorance(model, refit, findings, targets, shares)) });
     }
-    const logs = parts.map(({ network, log }) => log + Math.log(network.member.weight));
-    const weights = logs.map((log) => Math.exp(log - Math.max(...logs)));
-    const all = total(weights);
-    this.values = new Float64Array(this.model.states).fill(all ? 0 : NaN);
-    for (const [place, { network, values }] of parts.entries()) {
-      const share = weights[place] / all;
-      if (share) addScaled(this.values, 0, values, 0, values.length, share);
-      if (share && network.sample) this.noise = Math.hypot(this.noise, share / Math.sqrt(4 * network.sample.worth));
-    }
-    this.#parts = parts;
+    this.#drawn = drawn;
     return this;
   }
 
-  get #plans() {
-    return this.#parts.map(({ network }) => network.member.draws[this.causal ? "causal" : "usual"]);
+  /** The share of the cases that are of a kind which the data never shows under the intervention. */
+  get unsupported() {
+    return meanOf(this.#drawn?.map(({ unsupported }) => unsupported) ?? []);
   }
 
-  /** The share of the model's draws that there is time for. */
-  get affordable() {
-    const lanes = this.#plans.map((plan) => total(plan.lanes));
-    const work = total(this.#parts.map(({ network }, place) => network.cost * lanes[place]));
-    return Math.min(Math.max(DRAWING_WORK / work, FEWEST_DRAWS / total(lanes)), 1);
-  }
-
-  /**
-   * Answers with the same `share` and members have the same draws of the model, lane by lane.
-   * @param {number} share
-   * @returns {Work<void>}
-   */
-  *draw(share = this.affordable) {
-    if (this.draws && share === this.#share) return;
-    const { draws, groups } = yield* this.#drawnWithin(share);
-    const reaches = [];
-    for (const reach of overreaches(this.model, this.findings)) {
-      const inward = yield* new Answer(this.model, reach.inward, this.causal).estimate();
-      reaches.push({ ...reach, inner: (yield* inward.#drawnWithin(share)).draws });
-    }
-    if (reaches.length) {
-      yield* fanOut(this.model, draws, groups, reaches);
-      yield* this.#widen(draws, 1);
-    }
-    [this.draws, this.groups, this.#share] = [draws, groups, share];
+  /** Of the findings, where there are no targets. */
+  get probability() {
+    const weighed = this.parts.map(({ refit, logs }) => refit.weight * meanOf(logs.map(Math.exp)));
+    return total(weighed) / total(this.parts.map(({ refit }) => refit.weight));
   }
 
   /**
-   * With each number taken as no further out than the outermost cell.
-   * @param {number} share
+   * The mean of some amount that each of a variable's cells has.
+   * @param {number} variable
+   * @param {(refit: Refit) => number[]} amounts
+   * @returns {Drawn}
    */
-  *#drawnWithin(share) {
-    const plans = this.#plans;
-    const runs = plans.map(() => /** @type {Run[]} */ ([]));
-    const groups = plans[0].lanes.map(() => 0);
-    for (const group of groups.keys()) {
-      for (const [place, { lanes }] of plans.entries()) {
-        const count = Math.round(share * lanes[group]);
-        runs[place].push({ from: total(lanes.slice(0, group)), to: total(groups), count });
-        groups[group] += count;
+  measured(variable, amounts) {
+    const inLanes = (/** @type {{refit: Refit, shares: Solved["shares"]}} */ { refit, shares }) => {
+      const cells = shares.get(variable) ?? new Float64Array(0);
+      const sums = cells.slice(0, refit.lanes).map((share) => 0 * share);
+      for (const [cell, amount] of amounts(refit).entries()) {
+        for (let lane = 0; amount && lane < refit.lanes; lane++) sums[lane] += amount * cells[cell * refit.lanes + lane];
+      }
+      return sums;
+    };
+    const drawn = this.#drawn ?? [];
+    const draws = [...new Set(drawn.map(({ refit }) => refit.prior))].map((prior) =>
+      Float64Array.from(drawn.filter(({ refit }) => refit.prior === prior).flatMap((part) => [...inLanes(part)])),
+    );
+    const value = total(this.parts.map((part) => part.weight && part.weight * meanOf(inLanes(part))));
+    const mean = draws.length && this.#repeatsTable(variable) ? meanOf(draws.flatMap((own) => [...own])) : NaN;
+    return { value: Number.isNaN(mean) ? value : mean, draws };
+  }
+
+  /**
+   * A product of shared chances is not the product of their means, so such an answer's value is its mean over the draws.
+   * @param {number} variable
+   */
+  #repeatsTable(variable) {
+    return this.parts.some(({ refit }) => {
+      if (!refit.nodes.some(({ shared }) => shared)) return false;
+      const nodes = new Evidence(refit, this.findings).needed([variable], true).map((own) => refit.nodes[own]);
+      const used = nodes.filter(({ shared }) => shared).map(({ conditional }) => conditional);
+      return new Set(used).size < used.length;
+    });
+  }
+
+  /**
+   * @param {number} variable
+   * @param {number} state
+   * @returns {Drawn}
+   */
+  drawnChance(variable, state) {
+    const { value, draws } = this.measured(variable, (refit) => cellsIn(refit.nodes[variable].cells, state));
+    const finding = this.findings.find((own) => own.variable === variable && !own.weights);
+    if (!finding) return { value: Math.min(value, 1), draws };
+    const certain = Number(finding.state === state);
+    return { value: certain, draws: draws.map((own) => own.map((draw) => 0 * draw + certain)) };
+  }
+
+  /**
+   * @param {number} variable
+   * @param {number} state
+   */
+  chance(variable, state) {
+    return estimateOf(this.model.rules.intervals, this.drawnChance(variable, state));
+  }
+
+  /**
+   * The chance of each of a variable's pieces. Within a cell, cases fall as the data does.
+   * @param {number} variable
+   */
+  byPiece(variable) {
+    const { pieces } = this.model.variables[variable];
+    const chances = pieces.map(() => 0);
+    for (const { refit, shares, weight } of this.parts.filter((part) => part.weight)) {
+      const [{ ofPieces, states }, cells] = [refit.nodes[variable].cells, shares.get(variable) ?? new Float64Array(0)];
+      const masses = states.map(() => 0);
+      for (const [piece, cell] of ofPieces.entries()) masses[cell] += pieces[piece];
+      for (const [piece, cell] of ofPieces.entries()) {
+        const chance = meanOf(cells.subarray(cell * refit.lanes, (cell + 1) * refit.lanes));
+        chances[piece] += (weight * chance * pieces[piece]) / masses[cell];
       }
     }
-    const draws = new Float64Array(total(groups) * this.values.length);
-    const reweighed = [];
-    for (const [place, { network, values }] of this.#parts.entries()) {
-      const noise = yield* network.draw(draws, runs[place], plans[place].starts, values);
-      if (noise) reweighed.push({ runs: runs[place], values, noise });
-    }
-    for (const state of reweighed.length ? this.values.keys() : []) {
-      const own = draws.subarray(state * total(groups));
-      const parts = reweighed.flatMap(({ runs, values }) =>
-        runs.map(({ to, count }) => ({ draws: own.subarray(to, to + count), value: values[state] })),
-      );
-      lessNoise(parts, total(reweighed.map(({ noise }) => noise[state])));
-    }
-    const factor = this.model.widening[this.causal ? "causal" : "usual"];
-    if (factor !== 1) yield* this.#widen(draws, factor);
-    return { draws, groups };
+    return chances;
   }
-
-  /**
-   * Afterwards each variable's draws sum to 1.
-   * @param {Float64Array} draws
-   * @param {number} factor
-   * @returns {Work<void>}
-   */
-  *#widen(draws, factor) {
-    const [{ starts }, lanes] = [this.model, draws.length / this.values.length];
-    for (const [variable, end] of starts.slice(1).entries()) {
-      widen(draws.subarray(starts[variable] * lanes, end * lanes), this.values.subarray(starts[variable], end), factor);
-      yield;
-    }
-  }
-
-  /** @param {number} state Among all. */
-  drawsOf(state) {
-    const lanes = (this.draws?.length ?? 0) / this.values.length;
-    return this.draws?.subarray(state * lanes, (state + 1) * lanes) ?? new Float64Array(0);
-  }
-
-  /**
-   * Any number that is worked out from the chances, with the interval of its draws.
-   * @param {number} value
-   * @param {Float64Array} draws
-   */
-  around(value, draws) {
-    return spanned(value, endsByPrior(draws, this.groups, this.model.level));
-  }
-
-  /** @param {number} state Among all. */
-  chance(state) {
-    return this.around(Math.min(this.values[state], 1), this.drawsOf(state));
-  }
-}
-
-/**
- * @param {Model} model
- * @param {Finding[]} findings
- */
-export function isCausal({ variables }, findings) {
-  return findings.some(
-    ({ variable, number, forced }) => forced || (number !== null && variables[variable].grid !== null),
-  );
 }

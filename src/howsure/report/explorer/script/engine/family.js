@@ -1,191 +1,118 @@
-// One local model under the findings: the chances of its child's cells, for any cells of its parents.
+// One variable under the findings: the chances of its cells for any cells of its parents, times what is known of it.
 
-import { add, combinedOffsets, findScales, times } from "./lanes.js";
+import { offsetsOf, productOf } from "./arrays.js";
 
-/** @import { Domain } from "./domains.js" */
-/** @import { Lanes, Local } from "./model.js" */
-
-const SMALLEST_LOG = -300; // so that a far-fetched number is not taken as impossible
+/** @import { Work } from "../slices.js" */
+/** @import { Chances } from "./conditionals.js" */
+/** @import { Evidence } from "./evidence.js" */
 
 export class Family {
-  /** @type {Lanes[]} */
-  #factors = [];
-  #scratch = new Float64Array(0);
-  #ones = new Float64Array(0);
-  #scales = new Float64Array(0);
-  #blends = new Float64Array(0);
+  /** @type {Chances | undefined} */
+  #chances;
   /** @type {Int32Array[] | undefined} */
-  #tableRows;
+  #mesh;
 
   /**
-   * @param {Local} local
-   * @param {Domain[]} domains
+   * @param {Evidence} evidence
+   * @param {number} variable
    */
-  constructor(local, domains) {
-    this.local = local;
-    this.domains = domains;
-    this.domain = domains[local.child];
+  constructor(evidence, variable) {
+    const sizeOf = (/** @type {number} */ own) => evidence.refit.nodes[own].cells.states.length;
+    this.evidence = evidence;
+    this.node = evidence.refit.nodes[variable];
+    this.known = evidence.known.get(variable);
+    this.weights = evidence.weights.get(variable);
+    this.forced = evidence.forced.has(variable);
     /** The parents that the findings leave open. */
-    this.parents = this.domain.forced ? [] : local.parents.filter((parent) => domains[parent].cells.length > 1);
-    /** The variables of its table, with the last fastest. */
-    this.scope = this.domain.cells.length > 1 ? [...this.parents, local.child] : this.parents;
-    this.combinations = this.parents.reduce((product, parent) => product * domains[parent].cells.length, 1);
-    /** A factor's row is its `first`, plus a step for each open parent, by that parent's place in its domain. */
-    this.rows = local.factors.map(({ parents, smooth }) => {
-      const steps = this.parents.map((parent) => domains[parent].cells.map(() => 0));
-      let [first, stride] = [0, 1];
-      for (const parent of [...parents].reverse()) {
-        const { cells, states, allStates, between } = domains[parent];
-        const byCell = smooth && parent === parents[0];
-        const own = (byCell ? cells : states).map((place) => place * stride);
-        if (this.parents.includes(parent)) steps[this.parents.indexOf(parent)] = own;
-        else if (!(byCell && between)) first += own[0];
-        stride *= allStates;
-      }
-      return { first, steps };
-    });
-    /** The multiplications for one combination of the parents, in one lane. */
-    this.cost = local.cells * (local.factors.length + 2);
+    this.parents = evidence.parents(variable).filter((parent) => !evidence.known.has(parent));
+    this.sizes = this.parents.map(sizeOf);
+    this.combinations = productOf(this.sizes);
+    this.cells = sizeOf(variable);
+    /** A known variable has one cell left, whose chance is its likelihood. */
+    this.size = this.known ? 1 : this.cells;
   }
 
   /**
-   * Work in these lanes from now on.
-   * @param {Lanes[]} factors
+   * (combinations of the open parents, size, lanes)
+   * @param {number} first
    * @param {number} lanes
    */
-  use(factors, lanes) {
-    const { cells, steep } = this.local;
-    if (this.#scales.length !== lanes) {
-      this.#scales = new Float64Array(lanes);
-      this.#blends = new Float64Array(lanes);
-      this.#scratch = new Float64Array(cells * lanes);
-      this.#ones = new Float64Array(cells * lanes).fill(1);
-    }
-    this.#factors = this.local.factors.map(({ parents, smooth }, place) => {
-      const between = smooth && this.domains[parents[0]].between;
-      if (!between) return factors[place];
-      const { numbers, first, stride } = factors[place];
-      const span = parents.slice(1).reduce((product, other) => product * this.domains[other].allStates, cells);
-      const blend = new Float64Array(span * lanes);
-      for (let cell = 0; cell < span; cell++) {
-        const from = first + (between.lower * span + cell) * stride;
-        for (let lane = 0; lane < lanes; lane++) {
-          const [lower, upper] = [numbers[from + lane], numbers[from + span * stride + lane]];
-          blend[cell * lanes + lane] = steep
-            ? lower + between.beyond * (upper - lower)
-            : blended(lower, upper, between.beyond);
-        }
+  table(first, lanes) {
+    if (!this.#mesh) {
+      this.#mesh = [];
+      for (const parent of this.parents) {
+        const strides = this.parents.map((other) => Number(other === parent));
+        this.#mesh[parent] = offsetsOf(this.sizes, strides);
       }
-      return { numbers: blend, first: 0, stride: lanes };
-    });
+    }
+    return this.#inRows(this.#mesh, this.combinations, first, lanes);
   }
 
   /**
-   * Write the chance of each cell of the domain, as (cells, lanes).
-   * @param {ArrayLike<number>[]} rows For each factor, its row in each combination.
-   * @param {number} combination
-   * @param {Float64Array} chances
-   * @param {number} at
+   * The chances in some particles of one world, and where each particle's start. With few combinations, they share.
+   * @param {Int32Array[]} cells By variable.
+   * @param {number} count
+   * @param {number} lane
+   * @returns {Work<{chances: Float64Array, starts: Int32Array}>}
    */
-  write(rows, combination, chances, at) {
-    const { cells, between, forced } = this.domain;
-    const all = this.#scratch;
-    const scales = this.#scales;
-    const lanes = scales.length;
-    if (forced) {
-      for (let own = 0; own < cells.length * lanes; own++) chances[at + own] = forced[Math.floor(own / lanes)];
-      return;
+  *inParticles(cells, count, lane) {
+    if (this.combinations > count) {
+      return { chances: yield* this.#inRows(cells, count, lane, 1), starts: offsetsOf([count], [this.size]) };
     }
-    if (rows.length === 1 && !between) {
-      const { numbers, first, stride } = this.#factors[0];
-      const row = rows[0][combination] * this.local.cells;
-      for (let own = 0; own < cells.length; own++) {
-        const from = first + (row + cells[own]) * stride;
-        if (lanes === 1) chances[at + own] = numbers[from];
-        else chances.set(numbers.subarray(from, from + lanes), at + own * lanes);
-      }
-      return;
+    const starts = new Int32Array(count);
+    for (const [place, parent] of this.parents.entries()) {
+      const [own, stride] = [cells[parent], productOf(this.sizes.slice(place + 1)) * this.size];
+      for (let particle = 0; particle < count; particle++) starts[particle] += own[particle] * stride;
     }
-    if (this.local.steep) this.#addLogs(rows, combination);
-    else this.#multiply(rows, combination);
-    findScales(all, scales);
-    if (between) {
-      const { lower, beyond, shares } = between;
-      const overall = blended(shares[lower], shares[lower + 1], beyond);
-      for (let lane = 0, from = lower * lanes; lane < lanes; lane++, from++) {
-        const own = this.local.steep ? this.#blends[lane] : blended(all[from], all[from + lanes], beyond);
-        chances[at + lane] = (scales[lane] * own) / overall;
-      }
-    } else if (lanes === 1) {
-      for (let own = 0; own < cells.length; own++) chances[at + own] = all[cells[own]] * scales[0];
-    } else {
-      for (let own = 0; own < cells.length; own++)
-        times(chances, at + own * lanes, all, cells[own] * lanes, scales, 0, lanes);
-    }
+    return { chances: yield* this.table(lane, 1), starts };
   }
 
   /**
-   * @param {ArrayLike<number>[]} rows
-   * @param {number} combination
+   * @param {Int32Array[]} cells By variable.
+   * @param {number} rows
+   * @param {number} first
+   * @param {number} lanes
+   * @returns {Work<Float64Array>}
    */
-  #multiply(rows, combination) {
-    const all = this.#scratch;
-    const lanes = this.#scales.length;
-    const size = this.local.cells;
-    for (let place = 0; place < rows.length; place++) {
-      const { numbers, first, stride } = this.#factors[place];
-      const from = first + rows[place][combination] * size * stride;
-      const soFar = place ? all : this.#ones;
-      if (stride === lanes) times(all, 0, soFar, 0, numbers, from, all.length);
-      else
-        for (let cell = 0; cell < size; cell++)
-          times(all, cell * lanes, soFar, cell * lanes, numbers, from + cell * stride, lanes);
-    }
-  }
-
-  /**
-   * @param {ArrayLike<number>[]} rows
-   * @param {number} combination
-   */
-  #addLogs(rows, combination) {
-    const [all, lanes, size] = [this.#scratch.fill(0), this.#scales.length, this.local.cells];
-    for (const [place, { numbers, first, stride }] of this.#factors.entries()) {
-      const from = first + rows[place][combination] * size * stride;
-      for (let cell = 0; cell < size; cell++) add(all, cell * lanes, numbers, from + cell * stride, lanes);
-    }
-    const { lower, beyond } = this.domain.between ?? { lower: 0, beyond: 0 };
-    for (let lane = 0; lane < lanes; lane++) {
-      let most = -Infinity;
-      for (let at = lane; at < all.length; at += lanes) most = Math.max(most, all[at]);
-      const [below, above] = [all[lower * lanes + lane], all[(lower + 1) * lanes + lane]];
-      this.#blends[lane] = Math.exp(Math.max(below + beyond * (above - below) - most, SMALLEST_LOG));
-      for (let at = lane; at < all.length; at += lanes) all[at] = Math.exp(Math.max(all[at] - most, SMALLEST_LOG));
-    }
-  }
-
-  /** For each factor, its row in each combination of the open parents. */
-  get tableRows() {
-    this.#tableRows ??= this.rows.map(({ first, steps }) => combinedOffsets([[first], ...steps]));
-    return this.#tableRows;
-  }
-
-  /**
-   * Fill the table over its scope.
-   * @param {Float64Array} table
-   */
-  fill(table) {
-    const [rows, size] = [this.tableRows, table.length / this.combinations];
-    for (let own = 0; own < this.combinations; own++) this.write(rows, own, table, own * size);
-    return table;
+  *#inRows(cells, rows, first, lanes) {
+    const { node, weights, known } = this;
+    if (this.forced) return weighted(new Float64Array(this.size * lanes).fill(1), weights ?? [1], lanes);
+    this.#chances ??= node.conditional.given(node.parents.map((parent) => this.evidence.known.get(parent)));
+    const open = node.parents.map((parent) => cells[parent]);
+    const chances = yield* this.#chances(open, rows, first, lanes);
+    if (known) return likelihoods(chances, this.cells, lanes, known.place, node.cells.grid?.shares);
+    return weights ? weighted(chances, weights, lanes) : chances;
   }
 }
 
 /**
- * Evenly in the logarithms.
- * @param {number} lower
- * @param {number} upper
- * @param {number} beyond
+ * @param {Float64Array} chances
+ * @param {number[]} weights
+ * @param {number} lanes
  */
-function blended(lower, upper, beyond) {
-  return lower && lower * (upper / lower) ** beyond;
+function weighted(chances, weights, lanes) {
+  for (let at = 0; at < chances.length; ) {
+    for (const weight of weights) for (let lane = 0; lane < lanes; lane++) chances[at++] *= weight;
+  }
+  return chances;
+}
+
+/**
+ * (rows, lanes). A number's is relative to its overall density, and blends the two nearest cells in the logarithms.
+ * @param {Float64Array} chances
+ * @param {number} cells
+ * @param {number} lanes
+ * @param {number} place
+ * @param {number[] | undefined} shares
+ */
+function likelihoods(chances, cells, lanes, place, shares) {
+  const [found, below, part] = [new Float64Array(chances.length / cells), Math.floor(place), place % 1];
+  const overall = shares ? shares[below] ** (1 - part) * shares[Math.ceil(place)] ** part : 1;
+  for (let to = 0, from = below * lanes; to < found.length; from += (cells - 1) * lanes) {
+    for (let lane = 0; lane < lanes; lane++, from++) {
+      const lower = chances[from];
+      found[to++] = (part && lower ? lower * (chances[from + lanes] / lower) ** part : lower) / overall;
+    }
+  }
+  return found;
 }

@@ -1,118 +1,125 @@
-// From draws to intervals.
+// From a number's draws, one in each world, to its interval, as in intervals/spread.py.
 
-import { findScales, scale, total } from "./lanes.js";
-
-/** @typedef {{value: number, low: number, high: number}} Estimate Without an interval, its ends are the value. */
-
-const LEAST_SIGNAL = 0.25; // of a variance; less could not be told from an error in judging the noise
+import { meanOf, total, within } from "./arrays.js";
 
 /**
- * Put the number that sorting would put at a place there, with none larger before it and none smaller after (Hoare).
- * @param {Float64Array} numbers
- * @param {number} place
+ * @typedef {{value: number, low: number, high: number}} Estimate Without an interval, its ends are the value.
+ * @typedef {{value: number, draws: Float64Array[]}} Drawn By prior. NaN marks a world that rules the findings out.
+ * @typedef {{byMoments: boolean, tails: number[], z: number}} Intervals
  */
-function select(numbers, place) {
-  for (let low = 0, high = numbers.length - 1; low < high; ) {
-    const pivot = numbers[place];
-    let left = low;
-    let right = high;
-    while (left <= right) {
-      while (numbers[left] < pivot) left++;
-      while (numbers[right] > pivot) right--;
-      if (left > right) break;
-      const moved = numbers[left];
-      numbers[left++] = numbers[right];
-      numbers[right--] = moved;
-    }
-    if (right < place) low = left;
-    if (place < left) high = right;
-  }
-  return numbers[place];
+
+const NO_SPREAD = 1e-12; // of a number: what rounding leaves where all worlds agree
+const NEARLY_NORMAL = 1e7; // a Beta whose parameters are both this large
+const LANCZOS = [
+  676.5203681218851, -1259.1392167224028, 771.3234287776531, -176.6150291621406, 12.507343278686905,
+  -0.13857109526572012, 9.984369578019572e-6, 1.5056327351493116e-7,
+];
+
+/**
+ * The span of the priors' intervals, made to hold the value.
+ * @param {Intervals} rules
+ * @param {Drawn} drawn
+ * @param {number[]} bounds That it can't pass.
+ * @returns {Estimate}
+ */
+export function estimateOf(rules, { value, draws }, bounds = [0, 1]) {
+  const ends = endsByPrior(rules, draws, bounds).flat();
+  const [low, high] = [Math.min(value, ...ends), Math.max(value, ...ends)];
+  const size = bounds[0] < 0 ? Math.max(...bounds.map(Math.abs)) : Math.abs(value);
+  return high - low > NO_SPREAD * size ? { value, low, high } : { value, low: value, high: value };
+}
+
+/**
+ * @param {Intervals} rules
+ * @param {Float64Array[]} draws
+ * @param {number[]} bounds
+ */
+export function endsByPrior(rules, draws, bounds) {
+  const possible = draws.map((own) => own.filter((draw) => !Number.isNaN(draw))).filter(({ length }) => length > 1);
+  return possible.map((own) => (rules.byMoments ? byMoments(rules, own, bounds) : quantiles(own.sort(), rules.tails)));
+}
+
+/** @param {Float64Array} draws */
+export function variance(draws) {
+  const [possible, mean] = [draws.filter((draw) => !Number.isNaN(draw)), meanOf(draws)];
+  return total(possible.map((draw) => (draw - mean) ** 2)) / (possible.length - 1);
 }
 
 /**
  * The k-th of n sorted draws leaves k / (n + 1) below it on average, so few draws don't narrow the interval.
- * @param {Float64Array} draws Their order is lost.
+ * @param {Float64Array} sorted
+ * @param {number[]} tails
+ */
+function quantiles(sorted, tails) {
+  return tails.map((tail) => {
+    const place = within(tail * (sorted.length + 1) - 1, 0, sorted.length - 1);
+    return sorted[Math.floor(place)] + (place % 1) * (sorted[Math.ceil(place)] - sorted[Math.floor(place)]);
+  });
+}
+
+/**
+ * The ends of the Beta between the bounds that has the draws' mean and variance.
+ * @param {Intervals} rules
+ * @param {Float64Array} draws
+ * @param {number[]} bounds
+ */
+function byMoments({ tails, z }, draws, [lowest, highest]) {
+  const [centre, sd, span] = [meanOf(draws), Math.sqrt(variance(draws)), highest - lowest];
+  const mean = (centre - lowest) / span;
+  if (!(sd > NO_SPREAD * Math.abs(centre) && mean > 0 && mean < 1)) return [centre, centre];
+  const strength = Math.max((mean * (1 - mean)) / (sd / span) ** 2 - 1, 1e-9);
+  if (Math.min(mean, 1 - mean) * strength > NEARLY_NORMAL) return [centre - z * sd, centre + z * sd];
+  return tails.map((tail) => lowest + span * betaQuantile(mean * strength, (1 - mean) * strength, tail));
+}
+
+/**
+ * By halving, in the log-odds, so that a rare chance is found as closely as any other.
+ * @param {number} a
+ * @param {number} b
  * @param {number} tail
+ * @returns {number}
  */
-function quantile(draws, tail) {
-  const place = Math.min(Math.max(tail * (draws.length + 1) - 1, 0), draws.length - 1);
-  const below = select(draws, Math.floor(place));
-  if (place % 1 === 0) return below;
-  let above = Infinity;
-  for (let at = Math.ceil(place); at < draws.length; at++) if (draws[at] < above) above = draws[at];
-  return below + (place % 1) * (above - below);
-}
-
-/**
- * The equal-tailed interval under each prior. NaN marks a draw that rules the findings out.
- * @param {Float64Array} draws
- * @param {number[]} groups The draws of each prior, which follow each other.
- * @param {number} level
- */
-export function endsByPrior(draws, groups, level) {
-  const ends = [];
-  for (const group of byPrior(draws, groups)) {
-    const kept = group.slice();
-    let possible = 0;
-    for (let at = 0; at < kept.length; at++) if (!Number.isNaN(kept[at])) kept[possible++] = kept[at];
-    const own = kept.subarray(0, possible);
-    if (possible) ends.push({ low: quantile(own, (1 - level) / 2), high: quantile(own, (1 + level) / 2) });
+export function betaQuantile(a, b, tail) {
+  if (a > b) return 1 - betaQuantile(b, a, 1 - tail);
+  // Past this, the logarithms of the Gammas would cancel. The Beta is then a Gamma, whose scale can be changed.
+  const farthest = NEARLY_NORMAL * Math.max(a, 100);
+  if (b > farthest) return (betaQuantile(a, farthest, tail) * farthest) / b;
+  const logBeta = logGamma(a) + logGamma(b) - logGamma(a + b);
+  let [below, above] = [-700, 700];
+  while (above - below > 1e-10) {
+    const logit = (below + above) / 2;
+    const [logX, logRest] = [-Math.log1p(Math.exp(-logit)), -Math.log1p(Math.exp(logit))];
+    const [x, front] = [Math.exp(logX), Math.exp(a * logX + b * logRest - logBeta)];
+    const share =
+      x < (a + 1) / (a + b + 2) ? front * betaFraction(a, b, x) : 1 - front * betaFraction(b, a, Math.exp(logRest));
+    if (share < tail) below = logit;
+    else above = logit;
   }
-  return ends;
+  return 1 / (1 + Math.exp(-below));
 }
 
 /**
- * The span of the priors' intervals, made to hold the value.
- * @param {number} value
- * @param {{low: number, high: number}[]} ends
- * @returns {Estimate}
+ * The continued fraction of the incomplete Beta function (DLMF 8.17.22), by Lentz's method.
+ * @param {number} a
+ * @param {number} b
+ * @param {number} x
  */
-export function spanned(value, ends) {
-  const [lows, highs] = [ends.map((own) => own.low), ends.map((own) => own.high)];
-  return { value, low: Math.min(value, ...lows), high: Math.max(value, ...highs) };
-}
-
-/**
- * Move one variable's draws `factor` times as far from its values, in log-odds.
- * @param {Float64Array} draws (states, lanes)
- * @param {Float64Array} values
- * @param {number} factor
- */
-export function widen(draws, values, factor) {
-  const lanes = draws.length / values.length;
-  for (const [state, value] of values.entries()) {
-    const pull = Math.max(value, 1e-100) ** (1 - factor);
-    for (let at = state * lanes; at < (state + 1) * lanes; at++) draws[at] = draws[at] ** factor * pull;
+function betaFraction(a, b, x) {
+  let [fraction, c, d] = [1, 1, 0];
+  for (let step = 1, settled = 0; settled < 2 && step < 1e5; step++) {
+    const m = Math.floor(step / 2);
+    const top = step % 2 ? -(a + m) * (a + b + m) : m * (b - m);
+    const term = (top * x) / ((a + step - 1) * (a + step));
+    d = 1 / (1 + term * d || 1e-300);
+    c = 1 + term / c || 1e-300;
+    fraction *= c * d;
+    settled = Math.abs(c * d - 1) < 1e-13 ? settled + 1 : 0;
   }
-  const scales = new Float64Array(lanes);
-  findScales(draws, scales);
-  scale(draws, scales);
+  return 1 / (a * fraction);
 }
 
-/**
- * Bring each part's draws nearer to its value, so that their squared departures lose the `noise` in all.
- * @param {{draws: Float64Array, value: number}[]} parts
- * @param {number} noise
- */
-export function lessNoise(parts, noise) {
-  const squares = total(parts.map(({ draws, value }) => total(draws.map((own) => (own - value) ** 2 || 0))));
-  const factor = squares ? Math.sqrt(Math.max(1 - noise / squares, LEAST_SIGNAL)) : 1;
-  for (const { draws, value } of parts) draws.set(draws.map((own) => value + factor * (own - value)));
-}
-
-/** @param {Float64Array} draws Those that are NaN are left out. */
-export function variance(draws) {
-  const possible = draws.filter((own) => !Number.isNaN(own));
-  const mean = total(possible) / possible.length;
-  return total(possible.map((own) => (own - mean) ** 2)) / possible.length;
-}
-
-/**
- * Each prior's own draws.
- * @param {Float64Array} draws
- * @param {number[]} groups
- */
-export function byPrior(draws, groups) {
-  return groups.map((count, group) => draws.subarray(total(groups.slice(0, group))).subarray(0, count));
+/** Lanczos's approximation. @param {number} x */
+function logGamma(x) {
+  const series = LANCZOS.reduce((sum, own, place) => sum + own / (x + place + 1), 0.9999999999998099);
+  return Math.log((Math.sqrt(2 * Math.PI) * series) / x) + (x + 0.5) * Math.log(x + 7.5) - (x + 7.5);
 }

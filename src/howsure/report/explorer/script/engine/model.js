@@ -1,87 +1,83 @@
-// The model as export.py and packing.py write it.
+// The model as export.py and rules.py write it.
 
-import { addScaled, findScales, scale } from "./lanes.js";
+import { Regression, Table } from "./conditionals.js";
 
-/** @import { Work } from "../slices.js" */
+/** @import { Conditional, Packed, PackedRegression, PackedTable } from "./conditionals.js" */
 
 /**
- * @typedef {object} Grid
- * @property {number[]} edges
- * @property {number[]} centres
- * @property {number[]} shares
- * @property {boolean[]} tied
- * @property {number} sd
- * @property {number} low
- * @property {number} high
- *
- * @typedef {object} Variable A number has several narrow cells in each state, and any other variable has one.
+ * @typedef {object} Variable
  * @property {string} name
  * @property {string[]} states
+ * @property {string[]} labels Each state for a reader.
  * @property {string[]} clauses Each state in a sentence.
  * @property {boolean} live False where the model was too large to keep this variable.
  * @property {boolean} hidden
  * @property {number} event The state that is most likely to be asked about.
- * @property {number[]} cellStates
- * @property {number[]} within Each cell's share of its state.
  * @property {number[] | null} cuts
+ * @property {{low: number, high: number, outside: string} | null} range Of a number that is kept as a number.
+ * @property {number[]} pieces The share of the cases in each stretch of a number that no world cuts; or 1 for each state.
+ *
+ * @typedef {object} Grid
+ * @property {number[]} edges
+ * @property {number[]} centres
+ * @property {number[]} shares
+ * @property {number[]} tied
+ * @property {number} sd
+ * @property {number} trend
+ * @property {number[]} farthest In standard deviations below and above the outer centres.
+ *
+ * @typedef {object} Cells A number has several narrow cells in each state, and any other variable has one.
+ * @property {number[]} states
  * @property {Grid | null} grid
+ * @property {number[]} ofPieces
  *
- * @typedef {object} Factor
+ * @typedef {object} Node
+ * @property {number} variable
  * @property {number[]} parents
- * @property {boolean} smooth Whether its first parent has a row for each cell, and not for each state.
- * @property {number} rows
- * @property {number[]} ranks The shapes that its draws vary in, across rows and across cells; 0 for no shapes.
- * @property {number} floats Where its numbers start.
- * @property {number} codes Where its draws start.
- * @property {number} bend The draws' codes are evenly spaced within this of the centre; 0 for everywhere.
+ * @property {Cells} cells
+ * @property {Conditional} conditional
+ * @property {number} dimension Its coordinate of the lattice.
+ * @property {number} sibling The coordinate that a further variable with the same parents would take.
+ * @property {boolean} shared Whether its table is uncertain, and serves other variables too.
  *
- * @typedef {object} Local The child's cells have chances in proportion to the product of the factors.
- * @property {number} child
- * @property {number} cells
- * @property {number[]} parents
- * @property {Factor[]} factors
- * @property {number} lanes 0 if it is certain.
- * @property {boolean} steep Then its factors are kept as logarithms, which is slower.
- *
- * @typedef {object} Member One of the networks whose mixture is the model.
+ * @typedef {object} Effort
+ * @property {number} size How many variables it has, live or not. Its own follow the model's.
+ * @property {number} lanes
  * @property {number} weight Its share of the values.
+ * @property {number | null} prior Whose interval it has a share in.
  * @property {boolean} causal Otherwise it has no say on interventions or numbers.
- * @property {boolean} binned Then it has one cell for each state of a number.
- * @property {number[]} extra The sizes of its own variables, which follow the model's.
- * @property {number[]} locals Parents first.
- * @property {number[]} order In which to sum variables out.
- * @property {{usual: Draws, causal: Draws}} draws
+ * @property {boolean} hasZeros
+ * @property {number} firstWorld
+ * @property {number[]} particles At first, and at most.
+ * @property {number} alwaysExact Multiplications that are always worth an exact answer.
  *
- * @typedef {object} Draws
- * @property {number[]} lanes How many under each prior.
- * @property {number[]} starts For each of the member's local models, where they start among that one's.
+ * @typedef {Effort & {number: number, order: number[], nodes: Node[], children: number[][]}} Refit
+ * Worlds that share a graph and cells. Its `order` has parents first.
+ *
+ * @typedef {object} Rules
+ * @property {import("./solving.js").Inference} inference
+ * @property {import("./overlap.js").Overlap | null} overlap
+ * @property {import("./intervals.js").Intervals} intervals
+ * @property {import("./cautions.js").Caveats} caveats
+ * @property {import("../digits.js").Rounding} digits
+ * @property {number} settled The chance of being best from which a choice is clear.
+ * @property {number} noBits
+ * @property {Record<string, string>} wording
  *
  * @typedef {object} Exported
  * @property {Variable[]} variables
- * @property {Local[]} locals
- * @property {Member[]} members
- * @property {number} level
- * @property {{usual: number, causal: number}} widening
- * @property {import("./cautions.js").Caveats} caveats
- * @property {import("./questions.js").WeakArcs | null} weakArcs
- * @property {import("./beyond.js").Beyond} beyond
- * @property {string} floats
- * @property {string} codes
- *
- * @typedef {{numbers: Float64Array, first: number, stride: number}} Lanes
- * Lane l of cell c is at first + c * stride + l.
+ * @property {Cells[]} cells
+ * @property {(PackedTable | PackedRegression)[]} conditionals
+ * @property {(Effort & {nodes: (Omit<Node, "cells" | "conditional"> & {cells: number, conditional: number})[]})[]} refits
+ * @property {Rules} rules
  */
-
-const KEPT_NUMBERS = 2 ** 23; // 64 MB, which a phone can spare
-const EXPONENTIALS_AT_ONCE = 2 ** 16;
-const ROWS_AT_ONCE = 64;
 
 /**
  * From base64, zlib, and a plane for each byte of the numbers.
  * @param {string} text
  * @param {number} width The bytes in a number.
  */
-export async function unpacked(text, width) {
+async function unpacked(text, width) {
   const characters = atob(text);
   const packed = new Uint8Array(characters.length);
   for (let at = 0; at < packed.length; at++) packed[at] = characters.charCodeAt(at);
@@ -94,158 +90,48 @@ export async function unpacked(text, width) {
   return bytes.buffer;
 }
 
-export class Model {
-  /** @type {Map<Factor, Float64Array>} */
-  #values = new Map();
-  /** @type {Map<Factor, Float64Array>} */
-  #draws = new Map();
-  #room = KEPT_NUMBERS;
+/**
+ * @param {Effort & {number: number}} effort
+ * @param {Node[]} ordered Parents first.
+ * @returns {Refit}
+ */
+export function refitOf(effort, ordered) {
+  const [nodes, children] = [/** @type {Node[]} */ ([]), /** @type {number[][]} */ ([])];
+  for (const node of ordered) {
+    [nodes[node.variable], children[node.variable]] = [node, []];
+    for (const parent of node.parents) children[parent].push(node.variable);
+  }
+  return { ...effort, order: ordered.map((node) => node.variable), nodes, children };
+}
 
-  /** @param {Exported} exported */
+export class Model {
+  /** @param {Exported & {floats: string, codes: string}} exported */
   static async of(exported) {
     const [floats, codes] = await Promise.all([unpacked(exported.floats, 4), unpacked(exported.codes, 2)]);
-    return new Model(exported, new Float32Array(floats), new Uint16Array(codes));
+    const [written, signed] = [new Uint16Array(codes), new Int16Array(codes)];
+    for (let at = 0; at < written.length; at++) signed[at] = (written[at] >> 1) ^ -(written[at] & 1);
+    return new Model(exported, { floats: new Float32Array(floats), codes: signed });
   }
 
   /**
-   * @param {Omit<Exported, "floats" | "codes">} exported
-   * @param {Float32Array} floats
-   * @param {Uint16Array} codes
+   * @param {Exported} exported
+   * @param {Packed} packed
    */
-  constructor({ variables, locals, members, level, widening, caveats, weakArcs, beyond }, floats, codes) {
+  constructor({ variables, cells, conditionals, refits, rules }, packed) {
+    const made = conditionals.map((own) => ("terms" in own ? new Regression(own, packed) : new Table(own, packed)));
+    const all = refits.map((refit, number) => {
+      const nodes = refit.nodes.map((node) => ({
+        ...node,
+        cells: cells[node.cells],
+        conditional: made[node.conditional],
+      }));
+      return refitOf({ ...refit, number }, nodes);
+    });
     this.variables = variables;
-    this.locals = locals;
-    this.members = members;
-    this.level = level;
-    this.widening = widening;
-    this.caveats = caveats;
-    this.weakArcs = weakArcs;
-    this.beyond = beyond;
-    this.floats = floats;
-    this.codes = codes;
-    /** Where each variable's states start among all, and last their number. */
-    this.starts = [0];
-    for (const { states } of variables) this.starts.push(this.starts[this.starts.length - 1] + states.length);
-    this.states = this.starts[variables.length];
-    this.uncertain = members.some((member) => member.draws.usual.lanes.some(Boolean));
+    this.rules = rules;
+    /** Those that give the values. */
+    this.believed = all.filter((refit) => refit.weight);
+    /** Those that give the intervals. */
+    this.drawn = all.filter((refit) => refit.prior !== null);
   }
-
-  /**
-   * The factors of the estimate, in one lane.
-   * @param {Local} local
-   * @returns {Work<Lanes[]>}
-   */
-  *values(local) {
-    const found = [];
-    for (const factor of local.factors) {
-      const numbers = this.#values.get(factor) ?? (yield* this.#decoded({ ...local, lanes: 0 }, factor, 0, 1));
-      this.#values.set(factor, numbers);
-      found.push({ numbers, first: 0, stride: 1 });
-    }
-    return found;
-  }
-
-  /**
-   * The factors in `count` draws from the `first`.
-   * @param {Local} local
-   * @param {number} first
-   * @param {number} count
-   * @returns {Work<Lanes[]>}
-   */
-  *draws(local, first, count) {
-    const found = [];
-    for (const factor of local.factors) {
-      const size = factor.rows * local.cells * local.lanes;
-      if (local.lanes && !this.#draws.has(factor) && size <= this.#room) {
-        this.#draws.set(factor, yield* this.#decoded(local, factor, 0, local.lanes));
-        this.#room -= size;
-      }
-      const kept = this.#draws.get(factor);
-      if (kept) found.push({ numbers: kept, first, stride: local.lanes });
-      else found.push({ numbers: yield* this.#decoded(local, factor, first, count), first: 0, stride: count });
-    }
-    return found;
-  }
-
-  /**
-   * A local model without lanes has its estimate in each. The rows of a lone factor sum to 1.
-   * @param {Local} local
-   * @param {Factor} factor
-   * @param {number} first
-   * @param {number} count
-   * @returns {Work<Float64Array>}
-   */
-  *#decoded({ cells, lanes, steep, factors }, { rows, ranks, floats, codes, bend }, first, count) {
-    let at = floats;
-    const next = (/** @type {number} */ size) => {
-      at += size;
-      return this.floats.subarray(at - size, at);
-    };
-    const [high, wide] = [ranks[0] || rows, ranks[1] || cells];
-    const [rowShapes, cellShapes, values] = [next(rows * ranks[0]), next(cells * ranks[1]), next(high * wide)];
-    const [centres, steps] = lanes ? [next(high * wide), next(high * wide)] : [values, null];
-    let logs = new Float64Array(high * wide * count);
-    for (let entry = 0, start = codes + first; entry < centres.length; entry++) {
-      logs.fill(centres[entry], entry * count, (entry + 1) * count);
-      if (!steps?.[entry]) continue;
-      addCoded(logs, entry * count, this.codes.subarray(start, start + count), steps[entry], bend);
-      start += lanes;
-      yield;
-    }
-    if (ranks[1]) logs = yield* shaped(logs, cellShapes, high, wide, count);
-    if (ranks[0]) logs = yield* shaped(logs, rowShapes, 1, high, cells * count);
-    for (let start = 0; start < logs.length && !steep; start += EXPONENTIALS_AT_ONCE) {
-      exponentiate(logs.subarray(start, start + EXPONENTIALS_AT_ONCE));
-      yield;
-    }
-    const scales = new Float64Array(count);
-    for (let row = 0; row < rows && factors.length === 1; row++) {
-      const own = logs.subarray(row * cells * count, (row + 1) * cells * count);
-      findScales(own, scales);
-      scale(own, scales);
-      if (row % ROWS_AT_ONCE === 0) yield;
-    }
-    return logs;
-  }
-}
-
-/**
- * @param {Float64Array} logs
- * @param {number} at
- * @param {Uint16Array} codes 0, 1, 2, 3 and 4 stand for 0, -1, 1, -2 and 2 steps.
- * @param {number} step
- * @param {number} bend
- */
-function addCoded(logs, at, codes, step, bend) {
-  for (let lane = 0; lane < codes.length; lane++) {
-    const even = ((codes[lane] >> 1) ^ -(codes[lane] & 1)) * step;
-    logs[at + lane] += bend ? bend * Math.sinh(even) : even;
-  }
-}
-
-/** @param {Float64Array} logs */
-function exponentiate(logs) {
-  for (let at = 0; at < logs.length; at++) logs[at] = Math.exp(logs[at]);
-}
-
-/**
- * From (outer, rank, inner) to (outer, points, inner).
- * @param {Float64Array} amounts
- * @param {Float32Array} shapes (points, rank)
- * @param {number} outer
- * @param {number} rank
- * @param {number} inner
- * @returns {Work<Float64Array<ArrayBuffer>>}
- */
-function* shaped(amounts, shapes, outer, rank, inner) {
-  const count = shapes.length / rank;
-  const sums = new Float64Array(outer * count * inner);
-  for (let row = 0; row < outer * count; row++) {
-    for (let shape = 0; shape < rank; shape++) {
-      const from = (Math.floor(row / count) * rank + shape) * inner;
-      addScaled(sums, row * inner, amounts, from, inner, shapes[(row % count) * rank + shape]);
-    }
-    yield;
-  }
-  return sums;
 }

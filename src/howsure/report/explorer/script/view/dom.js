@@ -1,6 +1,6 @@
 // Users' text only ever enters the page as text nodes and attribute values.
 
-import { hasWidth } from "../words.js";
+import { hasWidth } from "../digits.js";
 
 /** @import { Estimate } from "../engine/intervals.js" */
 
@@ -61,6 +61,16 @@ export function refill(part, ...children) {
   part.tabIndex = -1;
   const same = all("[data-key]", part).find((own) => own.dataset.key === focused.getAttribute("data-key"));
   (same ?? part).focus({ preventScroll: true });
+}
+
+/** @param {(Node | string)[]} parts */
+export function paragraph(...parts) {
+  return element("p", {}, ...parts);
+}
+
+/** @param {string} text */
+export function caution(text) {
+  return element("p", { class: "hs-caution" }, text);
 }
 
 /** @param {Estimate | null} estimate */

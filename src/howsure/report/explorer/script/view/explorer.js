@@ -1,30 +1,36 @@
 // Holds the scenario, keeps it in the address, and brings every view up to date.
 
-import { cautionsOn, questionCautions } from "../engine/cautions.js";
+import { cautionsOn, reachOf } from "../engine/cautions.js";
 import { Questions } from "../engine/questions.js";
 import { binOf, linkOf, scenarioIn, withFinding, without } from "../scenario.js";
-import { inSlices } from "../slices.js";
-import { all, element, one, refill } from "./dom.js";
+import { Runner } from "../slices.js";
+import { Words } from "../words.js";
+import { all, caution, element, one, refill } from "./dom.js";
 import { List } from "./list.js";
+import { isFramed, recordStep } from "./page.js";
 import { Panel } from "./panel.js";
 import { Picture } from "./picture.js";
+import { Pointer } from "./pointer.js";
 
 /** @import { Answer } from "../engine/answer.js" */
+/** @import { Estimate } from "../engine/intervals.js" */
 /** @import { Model } from "../engine/model.js" */
 /** @import { Choice } from "../engine/questions.js" */
-/** @import { Finding, Outcome, Scenario } from "../scenario.js" */
+/** @import { Outcome, Scenario } from "../scenario.js" */
 /** @import { Work } from "../slices.js" */
 
 /** @typedef {{pinned: Outcome, choice: Choice | null}} Opening */
 
-const FRAMED = location.protocol === "about:"; // a notebook's frame has no address of its own
 const ROOMY_PICTURE = 850; // the pixels beside the outcome on a laptop
 const LEGIBLE_SCALE = 0.45; // a picture that must shrink further starts out as the list
+const PRINTED_PICTURE = [900, 1000]; // a larger one would have letters of under 7 points on A4, so the list is printed
 
 export class Explorer {
   #root = one("#explore");
-  #intervene = /** @type {HTMLInputElement} */ (one("#intervene"));
-  #turn = 0;
+  /** Whether the next choice is an intervention. It lags the switch, so that a number typed before a click is not. */
+  #intervening = false;
+  pointer = new Pointer();
+  #runner = new Runner(() => new Promise((resume) => this.pointer.whenReleased(resume)));
 
   /**
    * @param {Model} model
@@ -34,23 +40,23 @@ export class Explorer {
     this.model = model;
     this.usual = pinned;
     this.choice = choice;
+    this.words = new Words(model);
     this.questions = new Questions(model);
     /** @type {Scenario} */
     this.scenario = { findings: [], baseline: null, pinned };
-    this.panel = new Panel(model, this);
-    this.list = new List(model, this);
-    this.picture = one("figure [data-state]") ? new Picture(one("figure"), model, this) : null;
-    this.views = this.picture ? [this.list, this.picture] : [this.list];
-    for (const own of all(".needs-script")) own.hidden = false;
-    this.#root.classList.toggle("sure-model", !model.uncertain);
-    this.#root.classList.toggle("framed", FRAMED);
+    this.panel = new Panel(this);
+    this.list = new List(this);
+    this.picture = one("figure [data-state]") ? new Picture(one("figure"), this) : null;
+    for (const part of all(".needs-script")) part.hidden = false;
+    this.#root.classList.toggle("framed", isFramed());
     this.#offerViews();
-    this.#intervene.addEventListener("change", () => {
-      this.change({ findings: this.scenario.findings.map((own) => ({ ...own, forced: this.#intervene.checked })) });
+    const toggle = /** @type {HTMLInputElement} */ (one("#intervene"));
+    toggle.addEventListener("change", () => {
+      this.#intervening = toggle.checked;
     });
-    addEventListener("hashchange", () => this.#followLink());
-    this.#followLink();
-    if (location.hash.includes("=")) this.#root.scrollIntoView();
+    addEventListener("beforeprint", () => this.#runner.advance(Infinity));
+    addEventListener("hashchange", () => this.#followAddress(false));
+    this.#followAddress(location.hash.includes("="));
   }
 
   #offerViews() {
@@ -62,55 +68,48 @@ export class Explorer {
     for (const own of all(".without-script")) own.remove();
     one("#picture-view").before(element("span", { id: "picture" }));
     this.showView(false);
-    const fullWidth = Number(one("figure svg").getAttribute("width"));
-    one(".explorer").classList.toggle("wide", fullWidth > ROOMY_PICTURE);
-    this.showView(
-      one("#picture-view").clientWidth < LEGIBLE_SCALE * fullWidth || matchMedia("(max-width: 36rem)").matches,
-    );
+    const size = ["width", "height"].map((side) => Number(one("figure svg").getAttribute(side)));
+    one(".explorer").classList.toggle("wide", size[0] > ROOMY_PICTURE);
+    this.#root.classList.toggle("prints-picture", size.every((side, place) => side <= PRINTED_PICTURE[place]));
+    this.showView(one("#picture-view").clientWidth < LEGIBLE_SCALE * size[0] || matchMedia("(max-width: 36rem)").matches);
   }
 
   /** @param {boolean} list */
   showView(list) {
-    one("#list-view").hidden = !list;
-    one("#picture-view").hidden = list;
+    one("#list-view").classList.toggle("off-screen", !list);
+    one("#picture-view").classList.toggle("off-screen", list);
     for (const own of all("#views button"))
       own.setAttribute("aria-pressed", String((own.dataset.view === "list") === list));
   }
 
   /** @param {number} variable */
   goTo(variable) {
-    if (!one("#picture-view").hidden && this.picture?.goTo(variable)) return;
+    recordStep();
+    if (!one("#picture-view").matches(".off-screen") && this.picture?.goTo(variable)) return;
     this.showView(true);
     this.list.goTo(variable);
   }
 
-  #followLink() {
+  /** @param {boolean} land Whether to bring the answer into view. */
+  #followAddress(land) {
     const link = location.hash.slice(1);
-    this.open(link && document.getElementById(link) ? "" : link, false);
+    const { scenario, problems } = scenarioIn(this.words, link && document.getElementById(link) ? "" : link, this.usual);
+    this.#show(scenario, problems, land);
   }
 
-  /**
-   * @param {string} link
-   * @param {boolean} record Whether it is new to the browser's history.
-   */
-  open(link, record) {
-    const { scenario, problems } = scenarioIn(this.model.variables, link, this.usual);
-    if (record) this.change(scenario);
-    else this.#show(scenario, problems);
-    if (!scenario.findings.length) this.#intervene.checked = false;
+  /** Follow a link in the report. @param {string} link */
+  visit(link) {
+    const { scenario, problems } = scenarioIn(this.words, link, this.usual);
+    recordStep(linkOf(this.model.variables, scenario, this.usual));
+    this.#show(scenario, problems, true);
   }
 
   /** @param {Partial<Scenario>} changes */
   change(changes) {
     const scenario = { ...this.scenario, ...changes };
     const link = linkOf(this.model.variables, scenario, this.usual);
-    if (!FRAMED && link !== location.hash.slice(1)) history.pushState(null, "", `#${link}`);
-    this.#show(scenario, []);
-  }
-
-  /** @param {Finding} finding */
-  add(finding) {
-    this.change({ findings: withFinding(this.scenario.findings, finding) });
+    if (link !== location.hash.slice(1)) recordStep(link);
+    this.#show(scenario, [], false);
   }
 
   /** @param {number} variable */
@@ -120,12 +119,21 @@ export class Explorer {
 
   /**
    * @param {number} variable
+   * @param {boolean} forced
+   */
+  force(variable, forced) {
+    this.change({ findings: this.scenario.findings.map((own) => (own.variable === variable ? { ...own, forced } : own)) });
+  }
+
+  /**
+   * @param {number} variable
    * @param {number} state
    * @param {number | null} number
    */
   #choose(variable, state, number) {
-    const forced = this.scenario.findings.find((own) => own.variable === variable)?.forced ?? this.#intervene.checked;
-    this.add({ variable, state, number, forced });
+    const { findings } = this.scenario;
+    const forced = this.#intervening || findings.some((own) => own.variable === variable && own.forced);
+    this.change({ findings: withFinding(findings, { variable, state, number, forced }) });
   }
 
   /**
@@ -155,103 +163,129 @@ export class Explorer {
   /**
    * @param {Scenario} scenario
    * @param {string[]} problems
-   * @returns {Promise<void>}
+   * @param {boolean} land
+   * @returns {void}
    */
-  async #show(scenario, problems) {
-    const turn = ++this.#turn;
-    const { confounded, quoted } = this.model.caveats;
+  #show(scenario, problems, land) {
+    const [{ words }, { confounded, mostNamed }] = [this, this.model.rules.caveats];
     const asked = [...scenario.findings, ...(scenario.baseline ?? [])];
     const refused = asked.filter((own) => own.forced && confounded.includes(own.variable));
     if (refused.length) {
       const findings = scenario.findings.filter((own) => !refused.includes(own));
       const baseline = scenario.baseline?.some((own) => refused.includes(own)) ? null : scenario.baseline;
-      const problem = `A hidden cause bears on ${quoted[refused[0].variable]}, so this page can’t tell what setting it does.`;
-      return this.#show({ ...scenario, findings, baseline }, [...problems, problem]);
+      const problem = words.text("confounded", { name: words.names([refused[0].variable]) });
+      this.#show({ ...scenario, findings, baseline }, [...problems, problem], land);
+      return;
     }
     this.scenario = scenario;
-    const kinds = new Set(scenario.findings.map((own) => own.forced));
-    if (kinds.size === 1) this.#intervene.checked = kinds.has(true);
-    refill(one("#problems"), ...problems.map((own) => element("p", { class: "hs-caution" }, own)));
-    for (const view of [this.panel, ...this.views]) view.showScenario(scenario);
+    refill(one("#problems"), ...problems.map(caution));
+    const { forced, unshown } = reachOf(this.model, scenario.findings);
+    const uncut = words.text("uncut", { names: words.names(unshown, mostNamed), causes: words.names(forced) });
+    refill(one("#uncut"), unshown.length ? caution(uncut) : "");
+    this.panel.showScenario(scenario);
+    this.list.showScenario(scenario);
+    this.picture?.showScenario(scenario, unshown);
     this.#root.dataset.phase = "started";
-    await inSlices(this.#work(scenario), () => turn === this.#turn);
+    const subject = land ? one(problems.length ? "#problems" : scenario.baseline ? "#compare" : "#outcome") : null;
+    this.#landOn(subject);
+    this.#runner.start(this.#work(scenario, subject));
+  }
+
+  /** @param {HTMLElement | null} subject */
+  #landOn(subject) {
+    if (!subject) return;
+    const isBeside = getComputedStyle(one("#outcome")).position === "sticky";
+    this.#root.scrollIntoView();
+    subject.scrollIntoView({ block: isBeside ? "nearest" : "start" });
+    subject.focus({ preventScroll: true });
   }
 
   /**
-   * The quickest results come first, and each is shown as soon as it is ready.
+   * The outcome comes first, and each result is shown as soon as it is ready.
    * @param {Scenario} scenario
+   * @param {HTMLElement | null} subject Of a link, which is landed on again once all above it has its size.
    * @returns {Work<void>}
    */
-  *#work(scenario) {
-    const { findings, baseline, pinned } = scenario;
-    const answer = yield* this.questions.answer(findings);
-    const drawing = this.model.uncertain && answer.possible;
-    yield* this.#showChances(scenario, answer, !drawing);
-    this.#root.dataset.phase = "values";
-    if (drawing) {
-      yield true;
-      yield* answer.draw();
-      yield* this.#showChances(scenario, answer, true);
+  *#work(scenario, subject) {
+    const [{ findings, baseline, pinned }, { panel }] = [scenario, this];
+    const answer = yield* this.questions.answer(findings, [pinned.variable]);
+    const outcome = answer.possible ? answer.chance(pinned.variable, pinned.state) : yield* this.#whyImpossible(answer);
+    const cautions = answer.possible ? yield* cautionsOn(this.words, answer, pinned.variable) : [];
+    panel.showOutcome(scenario, outcome);
+    panel.showCautions(cautions);
+    const late = findings.find((own) => !own.forced && this.choice?.consequences.includes(own.variable));
+    if (this.choice) {
+      const found = yield* this.#decision(this.choice, answer, late?.variable);
+      panel.showDecision(scenario, found);
+      for (const action of typeof found === "string" ? [] : found.actions) {
+        if (action.answer !== answer) cautions.push(...(yield* cautionsOn(this.words, action.answer, this.choice.target)));
+      }
+      panel.showCautions([...new Set(cautions)]);
     }
-    this.#root.dataset.phase = "intervals";
-    yield true;
-    this.panel.showCautions(answer.possible ? yield* this.#cautions(scenario, answer) : []);
-    if (baseline) this.panel.showComparison(baseline, yield* this.questions.compare(pinned, findings, baseline));
-    yield* this.#advise(scenario, answer);
+    if (baseline) panel.showComparison(scenario, yield* this.#comparison(scenario, answer));
+    this.#landOn(subject);
+    const estimates = answer.possible ? yield* this.#everyChance(answer, pinned.variable) : [];
+    for (const view of [this.list, this.picture]) view?.showChances(estimates);
+    this.#root.dataset.phase = "chances";
+    const paying = this.choice?.target === pinned.variable && !late ? this.choice : null;
+    if (!answer.possible) panel.showNext(scenario, this.words.text("whileImpossible"));
+    else if (findings.some((own) => own.variable === pinned.variable)) panel.showNext(scenario, this.words.text("outcomeKnown"));
+    else panel.showNext(scenario, yield* this.questions.whatNext(pinned, findings, paying), paying !== null);
     this.#root.dataset.phase = "done";
   }
 
   /**
-   * A comparison also rests on the kept scenario, and a choice on what each action sets.
-   * @param {Scenario} scenario
    * @param {Answer} answer
-   * @returns {Work<string[]>}
+   * @returns {Work<string>}
    */
-  *#cautions({ findings, baseline, pinned }, answer) {
-    const { model, choice } = this;
-    const found = yield* cautionsOn(answer, pinned.variable);
-    if (baseline) found.push(...questionCautions(model, baseline, pinned.variable));
-    const acted = choice?.actions.flatMap(({ sets }) =>
-      questionCautions(model, sets.reduce(withFinding, findings), choice.target),
-    );
-    return [...new Set([...found, ...(acted ?? [])])];
+  *#whyImpossible({ findings, isSampled }) {
+    const clashing = yield* this.questions.clashing(findings);
+    const key = isSampled ? "tooRare" : clashing.length > 1 ? "impossibleMany" : "impossibleOne";
+    return this.words.text(key, { findings: this.words.clauses(clashing) });
   }
 
   /**
-   * @param {Scenario} scenario
+   * The outcome's bars are those of its own answer, so that the two never differ in a last digit.
    * @param {Answer} answer
-   * @param {boolean} final
-   * @returns {Work<void>}
+   * @param {number} target
+   * @returns {Work<Estimate[][]>}
    */
-  *#showChances(scenario, answer, final) {
-    const estimates = [];
-    for (const state of answer.possible ? answer.values.keys() : []) {
-      estimates.push(answer.chance(state));
+  *#everyChance(answer, target) {
+    const [every, estimates] = [yield* this.questions.answer(answer.findings, null), []];
+    for (const [variable, { live, states }] of this.model.variables.entries()) {
+      const source = variable === target ? answer : every;
+      estimates.push(live && source.possible ? states.map((_, state) => source.chance(variable, state)) : []);
       yield;
     }
-    for (const view of this.views) view.showChances(estimates);
-    const { variable, state } = scenario.pinned;
-    const how = answer.sampled ? "impossible, or too rare for this page to work out" : "impossible by this model";
-    const excuse = `What you have chosen is ${how}. Clear a finding.`;
-    this.panel.showOutcome(scenario, estimates[this.model.starts[variable] + state] ?? excuse, final);
+    return estimates;
+  }
+
+  /**
+   * @param {Choice} choice
+   * @param {Answer} answer
+   * @param {number | undefined} late A finding that an action may change.
+   */
+  *#decision(choice, { findings, possible }, late) {
+    if (late !== undefined) return this.words.text("tooLate", { name: this.words.names([late]) });
+    if (!possible) return this.words.text("whileImpossible");
+    return (yield* this.questions.decide(choice, findings)) ?? this.words.text("actionImpossible");
   }
 
   /**
    * @param {Scenario} scenario
    * @param {Answer} answer
-   * @returns {Work<void>}
    */
-  *#advise({ findings, pinned }, answer) {
-    const { choice, panel } = this;
-    const late = findings.find((own) => !own.forced && choice?.consequences.includes(own.variable));
-    const name = late && this.model.variables[late.variable].name;
-    if (late) panel.showDecision(`An action may change ${name}, so that can’t be known before choosing. Clear it.`);
-    else if (choice && !answer.possible) panel.showDecision("There is none while the findings are impossible.");
-    else if (choice) panel.showDecision(yield* this.questions.decide(choice, findings));
-    const paying = choice?.target === pinned.variable && !late ? choice : null;
-    if (!answer.possible) panel.showNext("Nothing, while the findings are impossible.");
-    else if (findings.some((own) => own.variable === pinned.variable))
-      panel.showNext("Nothing: the outcome is among the findings.");
-    else panel.showNext(yield* this.questions.whatNext(pinned, findings, paying), paying !== null);
+  *#comparison({ baseline, pinned }, answer) {
+    if (!answer.possible) return this.words.text("whileImpossible");
+    const kept = yield* this.questions.answer(baseline ?? [], [pinned.variable]);
+    if (!kept.possible) return this.words.text("keptImpossible", { why: yield* this.#whyImpossible(kept) });
+    const { always, byTarget } = this.model.rules.caveats;
+    const general = [...always, ...byTarget[pinned.variable]];
+    return {
+      now: answer.chance(pinned.variable, pinned.state),
+      before: kept.chance(pinned.variable, pinned.state),
+      difference: this.questions.difference(pinned, answer, kept),
+      cautions: (yield* cautionsOn(this.words, kept, pinned.variable)).filter((own) => !general.includes(own)),
+    };
   }
 }

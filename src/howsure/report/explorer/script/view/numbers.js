@@ -1,51 +1,72 @@
-// A field in which to type a number as a finding.
+// A field in which to type a number as a finding. It looks applied only while it holds the number that counts.
 
+import { isOutside } from "../engine/cautions.js";
 import { numberIn } from "../scenario.js";
 import { element } from "./dom.js";
 
-/** @import { Variable } from "../engine/model.js" */
 /** @import { Finding } from "../scenario.js" */
+/** @import { Explorer } from "./explorer.js" */
 
 export class NumberField {
+  /** @type {Finding | undefined} */
+  #finding;
+
   /**
-   * @param {Variable} variable
+   * @param {Explorer} explorer
+   * @param {number} variable
    * @param {string} caption
-   * @param {(number: number | null) => void} choose
    */
-  constructor({ name, grid }, caption, choose) {
-    const range = grid ? [grid.low, grid.high].map((end) => Number(end.toPrecision(6))).join(" to ") : "";
-    const attributes = {
+  constructor(explorer, variable, caption) {
+    const { name, range } = explorer.model.variables[variable];
+    const [low, high] = [range?.low, range?.high].map((end) => String(Number(end?.toPrecision(6))));
+    this.explorer = explorer;
+    this.input = element("input", {
       type: "text",
       autocomplete: "off",
       enterkeyhint: "done",
-      "aria-label": `${name}, as a number`,
-    };
-    // A phone's keypad for decimals has no minus sign.
-    this.input = element("input", {
-      ...attributes,
-      placeholder: range,
-      inputmode: grid && grid.low >= 0 ? "decimal" : "text",
+      "aria-label": explorer.words.text("asNumber", { name }),
+      placeholder: range ? explorer.words.text("range", { low, high }) : "",
+      // A phone's keypad for decimals has no minus sign.
+      inputmode: range && range.low >= 0 ? "decimal" : "text",
     });
-    this.complaint = element("span", { class: "complaint", role: "alert" });
-    this.element = element("label", { class: "number" }, element("span", {}, caption), this.input, this.complaint);
-    this.input.addEventListener("change", () => {
-      const number = typedNumber(this.input.value);
-      const unreadable = number === null && this.input.value.trim() !== "";
-      this.#complain(unreadable ? "Type a plain number, such as 1250 or 0.5." : "");
-      if (!unreadable) choose(number);
-    });
+    this.remark = element("span", { class: "remark", role: "status" });
+    this.element = element("label", { class: "number" }, element("span", {}, caption), this.input, this.remark);
+    this.input.addEventListener("input", () => this.#mark("unapplied"));
+    const enter = () => explorer.pointer.whenReleased(() => this.#enter(variable));
+    this.input.addEventListener("blur", enter);
+    this.input.addEventListener("keydown", ({ key }) => key === "Enter" && enter());
   }
 
-  /** @param {string} message */
-  #complain(message) {
-    this.complaint.textContent = message;
-    this.input.setAttribute("aria-invalid", String(message !== ""));
+  /** @param {number} variable */
+  #enter(variable) {
+    if (this.element.dataset.status !== "unapplied") return;
+    const [number, applied] = [typedNumber(this.input.value), this.#finding?.number ?? null];
+    if (number === null && this.input.value.trim()) return this.#mark(applied === null ? "unreadable" : "stillUsing");
+    if (number === applied) this.#reset();
+    else this.explorer.type(variable, number);
   }
 
-  /** @param {Finding | undefined} finding */
-  show(finding) {
+  /** @param {string} status The key of its remark, if it has one. */
+  #mark(status) {
+    const { words } = this.explorer;
+    const values = { value: String(this.#finding?.number), range: this.input.placeholder };
+    const remark = status in words.wording ? words.text(status, values) : "";
+    if (this.remark.textContent !== remark) this.remark.textContent = remark;
+    this.element.dataset.status = status;
+    this.input.setAttribute("aria-invalid", String(status === "unreadable" || status === "stillUsing"));
+  }
+
+  #reset() {
+    const finding = this.#finding;
     this.input.value = String(finding?.number ?? "");
-    this.#complain("");
+    this.#mark(finding && isOutside(this.explorer.model, finding) ? "outsideField" : this.input.value && "applied");
+  }
+
+  /** Text that was rejected stays, with its remark, until this variable's finding changes. @param {Finding} [finding] */
+  show(finding) {
+    const isSame = finding?.number === this.#finding?.number && finding?.state === this.#finding?.state;
+    this.#finding = finding;
+    if (!isSame || this.input.getAttribute("aria-invalid") !== "true") this.#reset();
   }
 }
 

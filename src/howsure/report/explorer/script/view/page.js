@@ -4,6 +4,23 @@ import { all, one } from "./dom.js";
 
 /** @import { Explorer } from "./explorer.js" */
 
+/** In a notebook's frame or a viewer, the page has no address of its own, and the history is not its to write in. */
+export function isFramed() {
+  return !/^(file|https?):$/.test(location.protocol);
+}
+
+/**
+ * Make a step in the browser's history, so that Back returns to this place and scenario.
+ * @param {string} link
+ */
+export function recordStep(link = location.hash.slice(1)) {
+  try {
+    if (!isFramed()) history.pushState(null, "", `${location.href.split("#")[0]}#${link}`);
+  } catch {
+    // A sandbox may forbid it, and Safari does past a hundred steps in ten seconds. The page works without.
+  }
+}
+
 /** @param {string} id */
 export function goToPart(id) {
   const part = document.getElementById(id);
@@ -24,15 +41,14 @@ export function followLinks(explorer) {
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     const address = String(link.getAttribute("href")).slice(1);
+    if (!address.includes("=")) recordStep();
     if (link.matches(".to-box")) {
       if (explorer()?.picture) explorer()?.showView(false);
       const box = one(`svg a[href="#${link.closest("details")?.id}"]`);
       box.scrollIntoView({ block: "center", inline: "center" });
       box.focus({ preventScroll: true });
-    } else if (address.includes("=")) {
-      explorer()?.open(address, true);
-      goToPart("explore");
-    } else goToPart(address);
+    } else if (address.includes("=")) explorer()?.visit(address);
+    else goToPart(address);
   });
   addEventListener("hashchange", () => goToPart(location.hash.slice(1)));
 }

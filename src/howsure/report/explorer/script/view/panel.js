@@ -1,10 +1,10 @@
 // The pinned outcome in words, with the findings, the comparison, the best action and what to observe next.
+// Each statement names its scenario, since it may be read beside others, or on paper.
 
-import { amount, chance, chanceRange, clause, condition, hasWidth, levelName, percent, points } from "../words.js";
-import { bar, button, element, one, refill } from "./dom.js";
+import { hasWidth } from "../digits.js";
+import { all, bar, button, caution, element, one, paragraph, refill } from "./dom.js";
 
 /** @import { Estimate } from "../engine/intervals.js" */
-/** @import { Model } from "../engine/model.js" */
 /** @import { Questions } from "../engine/questions.js" */
 /** @import { Finding, Scenario } from "../scenario.js" */
 /** @import { Explorer } from "./explorer.js" */
@@ -15,30 +15,24 @@ import { bar, button, element, one, refill } from "./dom.js";
  */
 
 const MOST_SUGGESTIONS = 3;
-const SETTLED_CHOICE = 0.95;
 
-/** @param {(Node | string)[]} parts */
-function paragraph(...parts) {
-  return element("p", {}, ...parts);
-}
-
-/** @param {string} text */
-function caution(text) {
-  return element("p", { class: "hs-caution" }, text);
+/**
+ * @param {string} text
+ * @param {object} [numbers] Those behind it, unrounded.
+ */
+function bold(text, numbers) {
+  return element("b", numbers ? { "data-estimate": JSON.stringify(numbers) } : {}, text);
 }
 
 export class Panel {
   #variable = /** @type {HTMLSelectElement} */ (one("#pinned-variable"));
   #state = /** @type {HTMLSelectElement} */ (one("#pinned-state"));
 
-  /**
-   * @param {Model} model
-   * @param {Explorer} explorer
-   */
-  constructor(model, explorer) {
-    this.model = model;
+  /** @param {Explorer} explorer */
+  constructor(explorer) {
     this.explorer = explorer;
-    for (const [variable, { name, live }] of model.variables.entries()) {
+    this.words = explorer.words;
+    for (const [variable, { name, live }] of explorer.model.variables.entries()) {
       if (live) this.#variable.add(new Option(name, String(variable)));
     }
     this.#variable.addEventListener("change", () => explorer.pinVariable(Number(this.#variable.value)));
@@ -49,150 +43,152 @@ export class Panel {
 
   /** @param {Scenario} scenario */
   showScenario({ findings, baseline, pinned }) {
-    const { explorer } = this;
+    const { explorer, words } = this;
     this.#variable.value = String(pinned.variable);
-    this.#state.replaceChildren(...this.model.variables[pinned.variable].states.map((state) => new Option(state)));
+    this.#state.replaceChildren(...words.variables[pinned.variable].labels.map((label) => new Option(label)));
     this.#state.selectedIndex = pinned.state;
-    const clear = button({ class: "on-screen" }, () => explorer.change({ findings: [] }), "Clear all");
+    const clear = button({ class: "on-screen" }, () => explorer.change({ findings: [] }), words.text("clearAll"));
     const list = element("ul", {}, ...findings.map((finding) => this.#finding(finding)));
-    refill(one("#findings"), ...(findings.length ? [list, clear] : [paragraph("None yet.")]));
-    const keep = () => explorer.change({ baseline: findings });
+    refill(one("#findings"), ...(findings.length ? [list, clear] : [paragraph(words.text("noFindings"))]));
+    const keep = () => explorer.change({ baseline: explorer.scenario.findings });
+    const stop = () => explorer.change({ baseline: null });
     refill(
       one("#comparing"),
-      button({ "data-key": "keep" }, keep, baseline ? "Keep this one instead" : "Keep this scenario to compare"),
-      baseline ? button({ "data-key": "keep" }, () => explorer.change({ baseline: null }), "Stop comparing") : "",
+      button({ "data-key": "keep" }, keep, words.text(baseline ? "keepInstead" : "keep")),
+      baseline ? button({ "data-key": "keep" }, stop, words.text("stopComparing")) : "",
     );
     one("#compare").classList.toggle("on-screen", !baseline);
+    for (const part of all("#sentence, #cautions, #comparison, #decision, #next, #brief > span")) part.classList.add("stale");
     if (!baseline) refill(one("#comparison"));
-    for (const part of ["#cautions", "#comparison", "#decision", "#next"]) one(part)?.classList.add("stale");
   }
 
   /** @param {Finding} finding */
   #finding(finding) {
-    const { variable, forced } = finding;
-    const [{ name }, verb] = [this.model.variables[variable], forced ? "Observe" : "Intervene"];
-    const turn = {
-      "data-key": `turn-${variable}`,
-      class: "on-screen",
-      "aria-label": `${verb}${forced ? "" : " on"} ${name} instead`,
-    };
+    const [{ explorer, words }, { variable, forced }] = [this, finding];
+    const [{ name }, verb] = [words.variables[variable], forced ? "observe" : "intervene"];
+    const turn = { "data-key": `turn-${variable}`, class: "on-screen", "aria-label": words.text(`${verb}One`, { name }) };
+    const clear = { class: "on-screen", "aria-label": words.text("clearOne", { name }) };
     return element(
       "li",
       {},
-      element("span", {}, clause(this.model.variables, finding)),
-      button(turn, () => this.explorer.add({ ...finding, forced: !forced }), verb),
-      button({ class: "on-screen", "aria-label": `Clear ${name}` }, () => this.explorer.clear(variable), "Clear"),
+      element("span", {}, words.clause(finding)),
+      button(turn, () => explorer.force(variable, !forced), words.text(verb)),
+      button(clear, () => explorer.clear(variable), words.text("clear")),
     );
-  }
-
-  /** @param {string} range */
-  #interval(range) {
-    return range && ` (${levelName(this.model.level)} ${range})`;
   }
 
   /**
    * @param {Scenario} scenario
    * @param {Estimate | string} estimate A text says why there is none.
-   * @param {boolean} final
    */
-  showOutcome({ findings, pinned }, estimate, final) {
-    const { variables } = this.model;
-    const when = condition(variables, findings).replace(/^w/, "W");
-    const start = `${when}, ${clause(variables, pinned)} with a chance of `;
+  showOutcome({ findings, pinned }, estimate) {
+    const { words } = this;
     if (typeof estimate === "string") {
       refill(one("#sentence"), caution(estimate));
-      refill(one("#brief"), estimate);
+      refill(one("#brief-chance"), estimate);
     } else {
-      const end = () => [element("b", {}, chance(estimate)), `${this.#interval(chanceRange(estimate))}.`];
-      const count = `${findings.length || "no"} finding${findings.length === 1 ? "" : "s"}`;
-      refill(one("#sentence"), paragraph(start, ...end()), bar(estimate));
-      refill(one("#brief"), `With ${count}, ${clause(variables, pinned)}: `, ...end());
+      const values = () => ({
+        when: words.when(findings),
+        findings: words.text(["countNone", "countOne"][findings.length] ?? "countMany", { count: String(findings.length) }),
+        outcome: words.clause(pinned),
+        chance: bold(words.digits.chance(estimate), estimate),
+        interval: words.range(estimate, "withInterval"),
+      });
+      refill(one("#sentence"), paragraph(...words.parts("outcome", values())), bar(estimate));
+      refill(one("#brief-chance"), ...words.parts("brief", values()));
     }
-    if (final) one("#spoken").textContent = one("#sentence").textContent;
+    one("#spoken").textContent = one("#sentence").textContent;
   }
 
   /** @param {string[]} cautions */
   showCautions(cautions) {
     refill(one("#cautions"), ...cautions.map(caution));
+    const values = { caution: cautions[0]?.replace(/\. .*/s, "."), count: String(cautions.length - 1) };
+    refill(one("#brief-caution"), cautions.length ? this.words.text(cautions.length > 1 ? "briefCautions" : "briefCaution", values) : "");
   }
 
   /**
-   * @param {Finding[]} baseline
-   * @param {ResultOf<"compare">} found
+   * @param {Scenario} scenario
+   * @param {{now: Estimate, before: Estimate, difference: Estimate, cautions: string[]} | string} found
+   * With the kept scenario's cautions. A text says why there is no comparison.
    */
-  showComparison(baseline, found) {
-    const kept = `The kept scenario, ${condition(this.model.variables, baseline)}`;
-    if (!found) return refill(one("#comparison"), caution(`${kept}, can’t be compared: one of the two is impossible.`));
-    const { now, before, difference } = found;
-    const range = hasWidth(difference)
-      ? `${points(difference.low, difference)} to ${points(difference.high, difference)}`
-      : "";
-    const gap = element(
-      "b",
-      { "data-estimate": JSON.stringify(difference) },
-      `${points(difference.value, difference)} percentage points`,
-    );
+  showComparison({ findings, baseline, pinned }, found) {
+    if (typeof found === "string") return refill(one("#comparison"), caution(found));
+    const [{ words }, { now, before, difference, cautions }] = [this, found];
+    const side = (/** @type {string} */ key, /** @type {Finding[]} */ given, /** @type {Estimate} */ estimate) => {
+      const values = { when: words.when(given), chance: bold(words.digits.chance(estimate)), interval: words.range(estimate, "inBrackets") };
+      return [paragraph(...words.parts(key, values)), bar(estimate)];
+    };
+    const [points, ...ends] = words.digits.points(difference);
+    const gap = {
+      difference: bold(words.text("points", { points }), difference),
+      interval: words.range(difference, "withInterval", ends),
+      verdict: words.text(this.#verdict(difference, points)),
+    };
     refill(
       one("#comparison"),
-      paragraph(
-        `${kept}: `,
-        element("b", {}, chance(before)),
-        before.high > before.low ? ` (${chanceRange(before)})` : "",
-      ),
-      bar(before),
-      paragraph("This scenario: ", element("b", {}, chance(now)), now.high > now.low ? ` (${chanceRange(now)})` : ""),
-      bar(now),
-      paragraph("The difference is ", gap, `${this.#interval(range)}. ${this.#verdict(difference)}`),
+      paragraph(words.text("comparing", { outcome: words.clause(pinned) })),
+      ...side("current", findings, now),
+      ...side("kept", baseline ?? [], before),
+      ...cautions.map(caution),
+      paragraph(...words.parts("difference", gap)),
     );
   }
 
-  /** @param {Estimate} difference */
-  #verdict(difference) {
-    if (points(difference.low, difference) === "0" && !hasWidth(difference)) return "The model makes the two the same.";
-    if (!this.model.uncertain) return "Without intervals, there is no telling how sure this is.";
-    if (difference.low <= 0 && difference.high >= 0) return "The data does not settle which is higher.";
-    return `The data shows that this scenario’s chance is ${difference.low > 0 ? "higher" : "lower"}.`;
-  }
-
-  /** @param {ResultOf<"decide"> | string} found A text says why there is no choice. */
-  showDecision(found) {
-    if (!found || typeof found === "string") {
-      return refill(one("#decision"), paragraph(found ?? "With one of the actions, these findings are impossible."));
-    }
-    const { name, chanceBest } = found.actions[found.best];
-    const sure = chanceBest > 0.99 ? "over 99%" : percent(chanceBest);
-    const end = Number.isNaN(chanceBest)
-      ? ". Without intervals, there is no telling how sure that is."
-      : `, ${chanceBest < SETTLED_CHOICE ? "but" : "and"} the chance that it really is the best is ${sure}.`;
-    const lines = found.actions.map(({ name, payoff, chanceBest }) => {
-      const range = hasWidth(payoff) ? ` (${amount(payoff.low, payoff)} to ${amount(payoff.high, payoff)})` : "";
-      const data = { "data-estimate": JSON.stringify({ ...payoff, chanceBest }) };
-      return element("li", data, `${name}: `, element("b", {}, amount(payoff.value, payoff)), range);
-    });
-    const verdict = paragraph("The best action is ", element("b", {}, name), end, " Expected payoffs:");
-    refill(one("#decision"), verdict, element("ul", {}, ...lines));
+  /**
+   * @param {Estimate} difference
+   * @param {string} points
+   */
+  #verdict(difference, points) {
+    if (points === "0" && !hasWidth(difference)) return "same";
+    if (!this.explorer.model.drawn.length) return "noTelling";
+    return difference.low > 0 ? "higher" : difference.high < 0 ? "lower" : "unsettled";
   }
 
   /**
+   * @param {Scenario} scenario
+   * @param {NonNullable<ResultOf<"decide">> | string} found A text says why there is no choice.
+   */
+  showDecision({ findings }, found) {
+    if (typeof found === "string") {
+      refill(one("#brief-action"));
+      return refill(one("#decision"), paragraph(found));
+    }
+    const [{ words }, { name, chanceBest }] = [this, found.actions[found.best]];
+    const isUnclear = chanceBest < this.explorer.model.rules.settled;
+    const values = () => ({
+      when: words.when(findings),
+      action: bold(name),
+      chance: chanceBest > 0.99 ? words.text("nearlySure") : words.digits.percent(chanceBest || 0),
+    });
+    const lines = found.actions.map(({ name, payoff, chanceBest }) => {
+      const [value, ...ends] = words.digits.amounts(payoff);
+      const values = { action: name, payoff: bold(value, { ...payoff, chanceBest }), interval: words.range(payoff, "inBrackets", ends) };
+      return element("li", {}, ...words.parts("action", values));
+    });
+    const verdict = words.parts(Number.isNaN(chanceBest) ? "bestAlone" : isUnclear ? "bestUnclear" : "bestClear", values());
+    refill(one("#decision"), paragraph(...verdict, " ", words.text("expected")), element("ul", {}, ...lines));
+    refill(one("#brief-action"), ...words.parts(isUnclear ? "briefUnclear" : "briefBest", values()));
+  }
+
+  /**
+   * @param {Scenario} scenario
    * @param {ResultOf<"whatNext"> | string} ranked A text says why there is no ranking.
    * @param {boolean} byPayoff
    */
-  showNext(ranked, byPayoff = false) {
+  showNext({ findings, pinned }, ranked, byPayoff = false) {
     if (typeof ranked === "string") return refill(one("#next"), paragraph(ranked));
-    const lines = ranked.slice(0, MOST_SUGGESTIONS).map(({ variable, worth, least, most }) => {
-      const go = button({ class: "name" }, () => this.explorer.goTo(variable), this.model.variables[variable].name);
-      const decimals = Math.min(Math.max(0, -Math.floor(Math.log10(50 * (most - least)))), 4);
-      const swing = `could take the chance to between ${percent(least, decimals)} and ${percent(most, decimals)}`;
-      return element(
-        "li",
-        { "data-worth": String(worth) },
-        go,
-        byPayoff ? ` is worth about ${amount(worth)}, and ${swing}.` : ` ${swing}.`,
-      );
+    const { words, explorer } = this;
+    const telling = ranked.filter(({ tells }) => tells).slice(0, MOST_SUGGESTIONS);
+    const lines = telling.map(({ variable, worth, least, most }) => {
+      const [low, high] = words.digits.chanceEnds({ value: most, low: least, high: most });
+      const name = button({ class: "name" }, () => explorer.goTo(variable), words.variables[variable].name);
+      const values = { name, least: low, most: high, gain: words.digits.amount(Number(worth.toPrecision(2))) };
+      return element("li", { "data-worth": String(worth) }, ...words.parts(byPayoff ? "nextWorth" : "next", values));
     });
-    const none = byPayoff
-      ? "No one further finding would change the best action."
-      : "No one further finding would move this chance.";
-    refill(one("#next"), lines.length ? element("ol", {}, ...lines) : paragraph(none));
+    const hasNumbers = ranked.some(({ variable }) => words.variables[variable].range);
+    const none = byPayoff ? (hasNumbers ? "nothingUsualChanges" : "nothingChanges") : "nothingMoves";
+    const start = words.text(lines.length ? "nextIntro" : none, { when: words.when(findings), outcome: words.clause(pinned) });
+    refill(one("#next"), paragraph(start), lines.length ? element("ol", {}, ...lines) : "");
   }
 }

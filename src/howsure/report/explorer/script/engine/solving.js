@@ -1,0 +1,72 @@
+// One question in one group of worlds: exactly where that is quick, and else by sampling, as in questions/in_refits.py.
+
+import { total } from "./arrays.js";
+import { Elimination } from "./elimination.js";
+import { Evidence } from "./evidence.js";
+import { sampled } from "./weighting.js";
+
+/** @import { Finding } from "../scenario.js" */
+/** @import { Work } from "../slices.js" */
+/** @import { Refit } from "./model.js" */
+
+/**
+ * @typedef {object} Inference
+ * @property {number} seed
+ * @property {number[]} generator
+ * @property {number} leastEffective
+ * @property {number} exactPreference
+ * @property {number} mostSeparate
+ * @property {number} cellCost
+ * @property {number} productCost
+ * @property {number[]} worthFill
+ *
+ * @typedef {object} Solved
+ * @property {Map<number, Float64Array>} shares For each variable asked about, (cells, lanes); NaN where impossible.
+ * @property {Float64Array} logs The findings' log probability in each lane, if that was asked for.
+ * @property {number} effective How many independent particles it is worth. An exact answer is worth any number.
+ */
+
+/**
+ * @param {Inference} rules
+ * @param {Refit} refit
+ * @param {Finding[]} findings
+ * @param {number[] | null} targets One or none; or null for every variable.
+ * @param {boolean} whole Whether the findings' probability is wanted too.
+ * @returns {Work<Solved>}
+ */
+export function* solved(rules, refit, findings, targets, whole = false) {
+  const evidence = new Evidence(refit, findings);
+  const open = (targets ?? refit.order).filter((variable) => !evidence.known.has(variable));
+  const exact = yield* exactly(rules, evidence, targets && open, whole);
+  const found = exact ?? (yield* sampled(rules, evidence, open));
+  for (const variable of !exact && !targets && refit.size <= rules.mostSeparate ? open : []) {
+    const alone = (yield* exactly(rules, evidence, [variable], false))?.shares.get(variable);
+    if (alone) found.shares.set(variable, alone);
+  }
+  for (const [variable, { cell }] of evidence.known) {
+    const shares = new Float64Array(evidence.family(variable).cells * refit.lanes);
+    if (!targets || targets.includes(variable))
+      found.shares.set(variable, shares.fill(1, cell * refit.lanes, (cell + 1) * refit.lanes));
+  }
+  for (const [lane, log] of found.logs.entries()) {
+    for (const shares of log > -Infinity ? [] : found.shares.values()) {
+      for (let at = lane; at < shares.length; at += refit.lanes) shares[at] = NaN;
+    }
+  }
+  return found;
+}
+
+/**
+ * @param {Inference} rules
+ * @param {Evidence} evidence
+ * @param {number[] | null} targets
+ * @param {boolean} whole
+ * @returns {Work<Solved | null>}
+ */
+function* exactly(rules, evidence, targets, whole) {
+  const { order, hasZeros, particles, alwaysExact, lanes } = evidence.refit;
+  const families = evidence.needed(targets ?? order, whole || !targets || hasZeros).map((own) => evidence.family(own));
+  const sampling = rules.exactPreference * particles[0] * total(families.map(({ node }) => node.conditional.cost)) + 1;
+  const plan = yield* Elimination.planned(rules, families, targets, Math.max(sampling, alwaysExact));
+  return plan && (yield* plan.run(lanes));
+}
