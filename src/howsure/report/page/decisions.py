@@ -8,9 +8,11 @@ import numpy as np
 from howsure.core.arrays import Floats
 from howsure.core.errors import TooLargeError
 from howsure.core.evidence import Evidence
+from howsure.core.schema import Schema
 from howsure.core.sharing import is_shared
 from howsure.questions.decisions.choice import Decision
 from howsure.questions.decisions.observing import is_known, what_next
+from howsure.questions.decisions.payoffs import Actions
 from howsure.questions.decisions.planning import Plan
 from howsure.questions.decisions.reasons import why
 from howsure.questions.requests import cut_request
@@ -22,11 +24,10 @@ _MOST_LINES = 8
 _ROWS_WITHOUT_DATA = 100
 
 
-def payoffs_stated(decision: Decision) -> str:
-    schema, actions = decision._fit.schema, decision._actions
-    variable = schema.variables[decision._target]
+def payoffs_stated(schema: Schema, target: int, actions: Actions) -> str:
+    variable = schema.variables[target]
     if actions.cuts is not None:
-        (variable,) = cut_request(schema, (decision._target,), actions.cuts, Evidence())[1]
+        (variable,) = cut_request(schema, (target,), actions.cuts, Evidence())[1]
 
     def stated(name: str, payoffs: Floats, sets: Evidence) -> str:
         amounts = [f"{payoff:z,.10g}".replace("-", "−") for payoff in payoffs]

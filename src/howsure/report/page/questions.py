@@ -168,10 +168,14 @@ def _advice(fit: Fit, answer: Answer, goal: Goal, settings: IntervalSettings) ->
 def _decided(fit: Fit, decision: Decision) -> Finding:
     title = f"What to do{_condition(fit, decision._evidence) or ' when nothing is known of a case'}"
     payoff = f"The expected payoff of {decision.best} is {with_interval(decision.utilities[decision.best])}."
+    stated = payoffs_stated(decision._fit.schema, decision._target, decision._actions)
     return Finding(
         title,
-        f"{title}? {decision_verdict(decision)} {payoff} {payoffs_stated(decision)}",
-        remarks=[payoffs_stated(decision), *decision_remarks(decision)],
+        f"{title}? {decision_verdict(decision)} {payoff} {stated}",
+        remarks=[
+            stated,
+            *decision_remarks(decision),
+        ],
         warnings=decision.warnings,
         amounts=decision_tables(decision),
         outcome=Outcome(decision._target, event_of(fit.schema.variables[decision._target]), decision._actions),
