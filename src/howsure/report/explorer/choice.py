@@ -1,4 +1,4 @@
-"""The actions that a page chooses among: for the script, and in words."""
+"""The actions that a page chooses among, as the script reads them."""
 
 from collections.abc import Sequence
 
@@ -7,15 +7,12 @@ import numpy as np
 from howsure.core.arrays import Floats
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
-from howsure.core.schema import Schema, Variable
+from howsure.core.schema import Schema
 from howsure.inference.worlds.findings import Findings
 from howsure.questions.decisions.payoffs import Actions
 from howsure.questions.identification import require_identified
-from howsure.questions.requests import cut_request
 from howsure.report.explorer.export import Fields, cells_of_points, masses_of_points
 from howsure.report.explorer.worlds import Group
-from howsure.report.outcome import clause
-from howsure.report.text.decisions import amount
 
 
 def choice_fields(fit: Fit, target: int, actions: Actions, groups: Sequence[Group]) -> Fields:
@@ -58,20 +55,3 @@ def _settings(schema: Schema, forced: Evidence, in_worlds: Sequence[Schema]) -> 
                 found.weights[variable][:, 0].tolist() if variable in found.weights else None for found in weights
             ]
     return settings
-
-
-def stated_payoffs(schema: Schema, target: int, actions: Actions) -> list[str]:
-    """Such as "lend: 1 if risk is good; −5 if risk is bad"."""
-    cuts, variable = actions.cuts, schema.variables[target]
-    variable = variable if cuts is None else cut_request(schema, (target,), cuts, Evidence())[1][0]
-    return [
-        f"{name}{f' (sets {forced.describe(schema)})' if forced.intervened else ''}: {_paid(variable, payoffs)}"
-        for name, payoffs, forced in zip(actions.names, actions.payoffs, actions.interventions, strict=True)
-    ]
-
-
-def _paid(variable: Variable, payoffs: Floats) -> str:
-    amounts = [amount(payoff).replace("-", "−", payoff < 0) for payoff in payoffs.tolist()]
-    if not np.ptp(payoffs):
-        return f"{amounts[0]}, whatever happens"
-    return "; ".join(f"{paid} if {clause(variable, state)}" for state, paid in enumerate(amounts))

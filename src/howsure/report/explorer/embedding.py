@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -14,10 +13,11 @@ from markupsafe import Markup
 
 from howsure.core.fit import Fit
 from howsure.intervals.settings import IntervalSettings
-from howsure.report.explorer.choice import choice_fields, stated_payoffs
+from howsure.report.explorer.choice import choice_fields
 from howsure.report.explorer.rules import rule_fields
 from howsure.report.explorer.sizing import Sized, sized
 from howsure.report.outcome import Outcome
+from howsure.report.page.decisions import payoffs_stated
 from howsure.report.text.sentences import counted
 
 _LINKAGE = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
@@ -34,7 +34,7 @@ class Live(NamedTuple):
 
     data: Markup
     notes: list[str]
-    payoffs: Sequence[str] = ()  # a sentence for each action
+    payoffs: str = ""  # in words
     has_intervals: bool = False
 
 
@@ -63,7 +63,7 @@ def live_model(fit: Fit, outcome: Outcome, settings: IntervalSettings, room: int
         "choice": outcome.actions and choice_fields(fit, outcome.variable, outcome.actions, found.groups),
     }
     data = htmlsafe_json_dumps(fields, json.dumps, separators=(",", ":"), allow_nan=False)
-    payoffs = stated_payoffs(fit.schema, outcome.variable, outcome.actions) if outcome.actions else []
+    payoffs = payoffs_stated(fit.schema, outcome.variable, outcome.actions) if outcome.actions else ""
     return Live(data, _notes(fit, name, found, settings), payoffs, bool(found.draws or fit.worlds))
 
 

@@ -18,9 +18,9 @@ from howsure.intervals.cautions import outside_the_data
 from howsure.learning.local.settled import SettledTable
 from howsure.learning.regression.model import Regression
 from howsure.report.explorer.packing import Packer
-from howsure.report.explorer.wording import state_label
 from howsure.report.explorer.worlds import Group, variables_behind
 from howsure.report.outcome import clause, event_of
+from howsure.report.wording import state_name
 
 Fields = dict[str, Any]
 
@@ -34,7 +34,9 @@ def model_fields(fit: Fit, groups: Sequence[Group], live: Collection[int], packe
     return {
         "variables": [_variable(fit, variable, pieces.get(at)) for at, variable in enumerate(fit.schema)],
         "refits": refits,
-        "cells": [_cells(own, fit.schema.variables[at], pieces[at]) if at in live else _cells(own) for at, own in cells],
+        "cells": [
+            _cells(own, fit.schema.variables[at], pieces[at]) if at in live else _cells(own) for at, own in cells
+        ],
         "conditionals": [_conditional(own, packer) for own in track(conditionals, "Packing", len(conditionals))],
     }
 
@@ -149,7 +151,7 @@ def _variable(fit: Fit, variable: Variable, pieces: Ints | None) -> Fields:
     return {
         "name": variable.name,
         "states": variable.states,
-        "labels": [state_label(variable, state) for state in states],
+        "labels": [state_name(variable, state) for state in states],
         "clauses": [clause(variable, state) for state in states],
         "live": pieces is not None,
         "hidden": variable.name in fit.hidden,

@@ -16,6 +16,7 @@ from howsure.report import markup
 from howsure.report.explorer.export import Fields
 from howsure.report.explorer.wording import WORDING
 from howsure.report.text.decisions import SETTLED
+from howsure.report.wording import for_readers
 
 _NOTICEABLE_NOISE = 0.005  # from sampling: it would then show in a whole percentage
 
@@ -23,7 +24,7 @@ _NOTICEABLE_NOISE = 0.005  # from sampling: it would then show in a whole percen
 def rule_fields(fit: Fit, settings: IntervalSettings) -> Fields:
     return {
         "inference": _inference(settings),
-        "overlap": _overlap(fit) if fit.rows and fit.prior.name == "default" else None,
+        "overlap": _overlap(fit) if overlap.is_overlap_checked(fit) else None,
         "intervals": {
             "byMoments": settings.few_worlds,
             "tails": settings.student_tails,
@@ -68,15 +69,19 @@ def _overlap(fit: Fit) -> Fields:
 def _caveats(fit: Fit) -> Fields:
     index = fit.schema.index
     return {
-        "always": fit.warnings if fit.is_uncertain else (),
+        "always": for_readers(fit.warnings) if fit.is_uncertain else (),
         "byTarget": [
-            cautions.one_state_cautions(fit, (at,)) + by_row_cautions(fit, (at,)) for at in range(len(fit.schema))
+            for_readers(cautions.one_state_cautions(fit, (at,)) + by_row_cautions(fit, (at,)))
+            for at in range(len(fit.schema))
         ],
         "directions": None if fit.search is None else _directions(fit),
         "confounded": list(map(index, confounded_variables(fit))),
         "decisions": list(map(index, fit.influence.decisions)) if fit.influence else [],
         "parents": fit.layout.parents,
-        "mending": [{"arc": list(map(index, arc)), "caution": text} for arc, text in cautions.mending_arcs(fit)],
+        "mending": [
+            {"arc": list(map(index, arc)), "caution": " ".join(for_readers([text]))}
+            for arc, text in cautions.mending_arcs(fit)
+        ],
         "rows": fit.rows,
         "fewCases": cautions.FEW_CASES,
         "priorsApart": cautions._PRIORS_APART,

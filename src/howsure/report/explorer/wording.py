@@ -1,8 +1,5 @@
 """What the explorer says, for a reader who can't fit the model again. The script fills in each {name}."""
 
-from howsure.core.labels import label
-from howsure.core.schema import Variable
-
 WORDING = {
     # Findings and scenarios
     "and": "{most} and {last}",
@@ -10,6 +7,7 @@ WORDING = {
     "range": "{low} to {high}",
     "isNumber": "{name} is {value}",
     "isSet": "{name} is set to {value}",
+    "isSetWithin": "{name} is set to a value {value}",
     "when": "When {findings}",
     "whenNothing": "With no findings",
     "given": "given",
@@ -110,13 +108,3 @@ WORDING = {
     "extreme than is usual in such cases.",
     "outcomeKnown": "Nothing: the outcome is among the findings.",
 }
-
-
-def state_label(variable: Variable, state: int) -> str:
-    """A bin in words, such as "over 99, up to 117"."""
-    name, cuts = variable.states[state], variable.cuts
-    if not cuts or state > len(cuts) or name[0] not in "<>(":
-        return name
-    above = [f"over {label(cuts[state - 1])}"] if state else []
-    below = [f"up to {label(cuts[state])}"] if state < len(cuts) else []
-    return ", ".join(above + below)

@@ -53,7 +53,9 @@ def groups_of(fit: Fit, live: Collection[int], settings: IntervalSettings, draws
     ends = np.round(draws / settings.draws * np.cumsum([0, *(batch.lanes for batch in drawn)])).astype(int)
     fewest = Effort.of(0, settings.seed).particles
     return groups + [
-        Group(_first_lanes(batch, lanes, live), lanes, batch.numbers.start, (fewest,) * 2, EXACT_DRAW, False, batch.group)
+        Group(
+            _first_lanes(batch, lanes, live), lanes, batch.numbers.start, (fewest,) * 2, EXACT_DRAW, False, batch.group
+        )
         for batch, lanes in zip(drawn, np.diff(ends).tolist(), strict=True)
         if lanes
     ]

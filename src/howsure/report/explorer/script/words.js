@@ -34,13 +34,19 @@ export class Words {
 
   /** @param {string[]} all */
   listed(all, most = Infinity) {
-    const parts = all.length > most + 1 ? [...all.slice(0, most), this.text("more", { count: String(all.length - most) })] : all;
-    return parts.length < 2 ? parts.join("") : this.text("and", { most: parts.slice(0, -1).join(", "), last: parts[parts.length - 1] });
+    const parts =
+      all.length > most + 1 ? [...all.slice(0, most), this.text("more", { count: String(all.length - most) })] : all;
+    return parts.length < 2
+      ? parts.join("")
+      : this.text("and", { most: parts.slice(0, -1).join(", "), last: parts[parts.length - 1] });
   }
 
   /** @param {number[]} variables */
   names(variables, most = Infinity) {
-    return this.listed(variables.map((variable) => this.variables[variable].name), most);
+    return this.listed(
+      variables.map((variable) => this.variables[variable].name),
+      most,
+    );
   }
 
   /**
@@ -48,8 +54,9 @@ export class Words {
    * @param {Outcome & Partial<Finding>} finding
    */
   clause({ variable, state, number, forced }) {
-    const { name, labels, clauses } = this.variables[variable];
-    if (forced) return this.text("isSet", { name, value: String(number ?? labels[state]) });
+    const { name, states, labels, clauses } = this.variables[variable];
+    const isBin = typeof number !== "number" && labels[state] !== states[state];
+    if (forced) return this.text(isBin ? "isSetWithin" : "isSet", { name, value: String(number ?? labels[state]) });
     return typeof number === "number" ? this.text("isNumber", { name, value: String(number) }) : clauses[state];
   }
 

@@ -26,12 +26,17 @@ export class Answer {
    * @returns {Work<Answer>}
    */
   static *of(model, findings, targets) {
-    const describes = findings.every(({ variable, forced, number }) => !forced && !(number !== null && model.variables[variable].range));
+    const describes = findings.every(
+      ({ variable, forced, number }) => !forced && !(number !== null && model.variables[variable].range),
+    );
     const believed = model.believed.filter((refit) => refit.causal || describes);
     const byEvidence = believed.length > 1 && believed[0].lanes === 1 && targets?.length !== 0;
     const found = [];
     for (const refit of believed) {
-      found.push({ refit, ...(yield* solved(model.rules.inference, refit, findings, targets, byEvidence || targets?.length === 0)) });
+      found.push({
+        refit,
+        ...(yield* solved(model.rules.inference, refit, findings, targets, byEvidence || targets?.length === 0)),
+      });
     }
     const logs = found.map(({ refit, logs }) =>
       logs.some((log) => log > -Infinity) ? Math.log(refit.weight) + (byEvidence ? logs[0] : 0) : -Infinity,
@@ -64,10 +69,12 @@ export class Answer {
    */
   *withDraws() {
     if (this.#drawn || !this.possible) return this;
-    const [{ model, findings, targets }, drawn] = [this, []];
+    const { model, findings, targets } = this;
+    const drawn = [];
     for (const refit of model.drawn) {
       const { shares } =
-        this.parts.find((part) => part.refit === refit) ?? (yield* solved(model.rules.inference, refit, findings, targets));
+        this.parts.find((part) => part.refit === refit) ??
+        (yield* solved(model.rules.inference, refit, findings, targets));
       drawn.push({ refit, ...(yield* withIgnorance(model, refit, findings, targets, shares)) });
     }
     this.#drawn = drawn;
@@ -96,7 +103,8 @@ export class Answer {
       const cells = shares.get(variable) ?? new Float64Array(0);
       const sums = cells.slice(0, refit.lanes).map((share) => 0 * share);
       for (const [cell, amount] of amounts(refit).entries()) {
-        for (let lane = 0; amount && lane < refit.lanes; lane++) sums[lane] += amount * cells[cell * refit.lanes + lane];
+        for (let lane = 0; amount && lane < refit.lanes; lane++)
+          sums[lane] += amount * cells[cell * refit.lanes + lane];
       }
       return sums;
     };

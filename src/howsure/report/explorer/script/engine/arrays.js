@@ -68,5 +68,6 @@ export function normalize(entries, lanes) {
  */
 export function divide(entries, divisors) {
   const scales = divisors.map((divisor) => (divisor > 1e-300 ? 1 / divisor : 0));
-  for (let at = 0; at < entries.length; ) for (let lane = 0; lane < scales.length; lane++) entries[at++] *= scales[lane];
+  for (let at = 0; at < entries.length; )
+    for (let lane = 0; lane < scales.length; lane++) entries[at++] *= scales[lane];
 }

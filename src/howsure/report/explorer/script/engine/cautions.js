@@ -44,7 +44,9 @@ export function* cautionsOn(words, answer, target) {
   const chances = model.variables[target].states.map((_, state) => answer.drawnChance(target, state));
   const isOpen = !findings.some(({ variable }) => variable === target);
   return [
-    ...findings.filter((finding) => isOutside(model, finding)).map(({ variable, number }) => {
+    ...findings
+      .filter((finding) => isOutside(model, finding))
+      .map(({ variable, number }) => {
         const { name, range } = model.variables[variable];
         return words.text("outside", { name, value: String(number), outside: range?.outside ?? "" });
       }),
@@ -136,7 +138,9 @@ function unsettledDirections(words, { variables, rules }, findings, target) {
       .filter((other) => leading.has(other))
       .map((other) => words.text("pair", { one: variables[cause].name, other: variables[other].name })),
   );
-  return pairs.length ? [words.text("directions", { pairs: words.listed(pairs, mostNamed), names: words.names(forced) })] : [];
+  return pairs.length
+    ? [words.text("directions", { pairs: words.listed(pairs, mostNamed), names: words.names(forced) })]
+    : [];
 }
 
 /**
@@ -180,7 +184,11 @@ export function reachOf({ believed, variables, rules }, findings) {
   const inWorlds = believed.flatMap(({ children }) => [...reached(forced, (own) => children[own])]);
   const childrenOf = (/** @type {number} */ parent) =>
     rules.caveats.parents.flatMap((parents, child) => (parents.includes(parent) ? [child] : []));
-  const isOpen = (/** @type {number} */ own) => own < variables.length && !findings.some(({ variable }) => variable === own);
+  const isOpen = (/** @type {number} */ own) =>
+    own < variables.length && !findings.some(({ variable }) => variable === own);
   const shown = reached(forced, childrenOf);
-  return { forced, unshown: [...new Set(inWorlds)].filter((own) => isOpen(own) && !shown.has(own)).sort((a, b) => a - b) };
+  return {
+    forced,
+    unshown: [...new Set(inWorlds)].filter((own) => isOpen(own) && !shown.has(own)).sort((a, b) => a - b),
+  };
 }

@@ -173,7 +173,16 @@ export class Regression {
         work.fill(1, 0, BLOCK);
         for (let feature = 1; feature < features.length; feature++) {
           const { earlier, column } = features[feature];
-          gather(work, feature * BLOCK, earlier * BLOCK, floats, columns[column][1], parents[columns[column][0]], start, count);
+          gather(
+            work,
+            feature * BLOCK,
+            earlier * BLOCK,
+            floats,
+            columns[column][1],
+            parents[columns[column][0]],
+            start,
+            count,
+          );
         }
         for (let lane = 0; lane < lanes; lane++) {
           const own = sumsIn(first + lane);

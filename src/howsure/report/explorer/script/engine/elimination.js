@@ -40,7 +40,9 @@ export class Elimination {
     const places = new Map(families.map(({ node }, place) => [node.variable, place]));
     const [sizes, kept] = [families.map(({ size }) => size), (targets ?? []).map((own) => Number(places.get(own)))];
     const scopes = families.map(({ parents, node }) =>
-      [...parents, node.variable].map((own) => Number(places.get(own))).filter((at) => sizes[at] > 1 || kept.includes(at)),
+      [...parents, node.variable]
+        .map((own) => Number(places.get(own)))
+        .filter((at) => sizes[at] > 1 || kept.includes(at)),
     );
     const order = yield* eliminationOrder(scopes, sizes, kept, worthFill, products + 1);
     const plan = order && new Elimination(families, targets, sizes, scopes, order);
@@ -112,7 +114,8 @@ export class Elimination {
    * @param {Float64Array} logs
    */
   *#forward(values, logs) {
-    const [lanes, sums] = [logs.length, []];
+    const lanes = logs.length;
+    const sums = [];
     for (const step of this.#steps) {
       const { scope, length } = this.#tensors[values.length];
       step.readings ??= [step.left, step.right].map((tensor) => this.#reading(tensor, scope, step.summed));
@@ -138,7 +141,10 @@ export class Elimination {
     const [lanes, slopes] = [sums[0].length, values.map(({ length }) => new Float64Array(length))];
     slopes[values.length - 1].fill(1);
     for (const [place, step] of [...this.#steps.entries()].reverse()) {
-      const [result, run] = [slopes[this.families.length + 1 + place], Math.ceil(PRODUCTS_AT_ONCE / (step.terms * lanes))];
+      const [result, run] = [
+        slopes[this.families.length + 1 + place],
+        Math.ceil(PRODUCTS_AT_ONCE / (step.terms * lanes)),
+      ];
       divide(result, sums[place]);
       for (let from = 0, length = result.length / lanes; from < length; from += run) {
         passBack(result, values, slopes, step, lanes, from, Math.min(from + run, length));

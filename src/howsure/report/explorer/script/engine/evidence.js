@@ -23,7 +23,8 @@ import { reached } from "./separation.js";
 export function knownNumber({ edges, centres, tied, sd, trend, farthest }, number) {
   const cell = edges.filter((edge) => edge < number).length;
   const other = number < centres[cell] ? cell - 1 : cell + 1;
-  const part = tied[cell] || (tied[other] ?? true) ? 0 : (number - centres[cell]) / Math.abs(centres[other] - centres[cell]);
+  const part =
+    tied[cell] || (tied[other] ?? true) ? 0 : (number - centres[cell]) / Math.abs(centres[other] - centres[cell]);
   const past = (number - within(number, centres[0], centres[centres.length - 1])) / (sd || Infinity);
   return { cell, place: cell + part, beyond: trend * within(past, farthest[0], farthest[1]) };
 }

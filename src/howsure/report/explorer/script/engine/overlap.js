@@ -105,10 +105,12 @@ function supportOf(node, inside, least) {
  */
 function withMarks(refit, marks) {
   const added = marks.map((mark, place) => ({ ...mark, variable: refit.size + place, dimension: mark.sibling - 0.5 }));
-  const ordered = [...refit.order.map((variable) => refit.nodes[variable]), ...added]
-    .sort((a, b) => a.dimension - b.dimension)
-    .map((node) => ({ ...node, dimension: node.dimension + added.filter((own) => own.dimension < node.dimension).length }));
-  return refitOf({ ...refit, size: refit.size + marks.length }, ordered.map((node) => ({ ...node, dimension: Math.ceil(node.dimension) })));
+  const all = [...refit.order.map((own) => refit.nodes[own]), ...added].sort((a, b) => a.dimension - b.dimension);
+  const shifted = all.map((node) => {
+    const earlier = added.filter((mark) => mark.dimension < node.dimension);
+    return { ...node, dimension: Math.ceil(node.dimension) + earlier.length };
+  });
+  return refitOf({ ...refit, size: refit.size + marks.length }, shifted);
 }
 
 /**
@@ -129,7 +131,8 @@ function arbitraryShares({ states: { length }, grid }, lanes, uniform) {
       if (part) shares[(below + 1) * lanes + lane] = part;
     } else {
       for (let cell = 0; cell < length; cell++) {
-        shares[cell * lanes + lane] = (-Math.log(within(uniform(cell, lane), 1e-6, 1 - 1e-6))) ** within(length - 1, 1, 8);
+        shares[cell * lanes + lane] =
+          (-Math.log(within(uniform(cell, lane), 1e-6, 1 - 1e-6))) ** within(length - 1, 1, 8);
       }
     }
   }

@@ -41,7 +41,10 @@ export class Questions {
    * @returns {Work<Answer>}
    */
   *values(findings, targets) {
-    const key = JSON.stringify([targets, findings.map((own) => [own.variable, own.state, own.number, own.forced, own.weights])]);
+    const key = JSON.stringify([
+      targets,
+      findings.map((own) => [own.variable, own.state, own.number, own.forced, own.weights]),
+    ]);
     const answer = this.#recent.get(key) ?? (yield* Answer.of(this.model, findings, targets));
     this.#recent.delete(key);
     this.#recent.set(key, answer);
@@ -104,7 +107,8 @@ export class Questions {
       const payoff = estimateOf(this.model.rules.intervals, drawn, bounds);
       found.push({ name, answer, payoff, draws: drawn.draws.flatMap((own) => [...own]) });
     }
-    const areBest = (/** @type {number[]} */ payoffs) => payoffs.map((own) => Number(own >= Math.max(...payoffs) - tie));
+    const areBest = (/** @type {number[]} */ payoffs) =>
+      payoffs.map((own) => Number(own >= Math.max(...payoffs) - tie));
     const wins = found.map(() => 0);
     for (const lane of found[0].draws.keys()) {
       const best = areBest(found.map(({ draws }) => draws[lane]));
@@ -130,12 +134,19 @@ export class Questions {
     const parts = [];
     for (const state of (ranges ?? this.model.variables[target].states).keys()) {
       const weights = ranges?.[state];
-      const chance = before.measured(target, (own) => weights?.[own.number] ?? cellsIn(own.nodes[target].cells, state)).value;
-      const supposed = isSet ? findings : withFinding(findings, { variable: target, state, number: null, forced: false, weights });
+      const chance = before.measured(
+        target,
+        (own) => weights?.[own.number] ?? cellsIn(own.nodes[target].cells, state),
+      ).value;
+      const supposed = isSet
+        ? findings
+        : withFinding(findings, { variable: target, state, number: null, forced: false, weights });
       parts.push({ chance, given: chance > 0 ? yield* this.values(supposed, null) : null });
     }
     return (variable) =>
-      parts.map(({ chance, given }) => (given?.byPiece(variable) ?? this.model.variables[variable].pieces).map((own) => chance * own));
+      parts.map(({ chance, given }) =>
+        (given?.byPiece(variable) ?? this.model.variables[variable].pieces).map((own) => chance * own),
+      );
   }
 
   /**
@@ -158,9 +169,15 @@ export class Questions {
       if (!live || hidden || closed.has(variable)) continue;
       const joint = joints(variable);
       const seen = columnSums(joint);
-      const isCommon = (/** @type {number} */ piece) => seen[piece] > (range ? RARE_PIECE * pieces[piece] : RARE_STATE * Number(isSampled));
+      const isCommon = (/** @type {number} */ piece) =>
+        seen[piece] > (range ? RARE_PIECE * pieces[piece] : RARE_STATE * Number(isSampled));
       const chances = joint[outcome.state].flatMap((own, piece) => (isCommon(piece) ? [own / seen[piece]] : []));
-      const worth = choice ? gain(byAction.map((own) => own(variable)), choice) : mutualBits(joint);
+      const worth = choice
+        ? gain(
+            byAction.map((own) => own(variable)),
+            choice,
+          )
+        : mutualBits(joint);
       const tells = worth > (choice ? choice.tie : this.model.rules.noBits) && chances.length > 0;
       ranked.push({ variable, worth, tells, least: Math.min(...chances), most: Math.max(...chances) });
       yield;
@@ -177,7 +194,11 @@ function columnSums(rows) {
 /** @param {number[][]} joint */
 export function mutualBits(joint) {
   const [seen, chances] = [columnSums(joint), joint.map(total)];
-  return total(joint.flatMap((row, state) => row.map((own, piece) => own && own * Math.log2(own / (chances[state] * seen[piece])))));
+  return total(
+    joint.flatMap((row, state) =>
+      row.map((own, piece) => own && own * Math.log2(own / (chances[state] * seen[piece]))),
+    ),
+  );
 }
 
 /**

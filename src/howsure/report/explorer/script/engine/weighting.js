@@ -60,7 +60,11 @@ export function* sampled(rules, evidence, asked) {
       const cells = [];
       const draw = (/** @type {number} */ variable, /** @type {InParticles} */ found) => {
         const { node, size } = evidence.family(variable);
-        cells[variable] = drawn(found, size, lattice(rules.generator, count, node.dimension, firstWorld + lane, rules.seed));
+        cells[variable] = drawn(
+          found,
+          size,
+          lattice(rules.generator, count, node.dimension, firstWorld + lane, rules.seed),
+        );
       };
       const weights = new Float64Array(count);
       for (const variable of upstream) {

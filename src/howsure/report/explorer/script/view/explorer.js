@@ -23,7 +23,6 @@ import { Pointer } from "./pointer.js";
 
 const ROOMY_PICTURE = 850; // the pixels beside the outcome on a laptop
 const LEGIBLE_SCALE = 0.45; // a picture that must shrink further starts out as the list
-const PRINTED_PICTURE = [900, 1000]; // a larger one would have letters of under 7 points on A4, so the list is printed
 
 export class Explorer {
   #root = one("#explore");
@@ -68,10 +67,11 @@ export class Explorer {
     for (const own of all(".without-script")) own.remove();
     one("#picture-view").before(element("span", { id: "picture" }));
     this.showView(false);
-    const size = ["width", "height"].map((side) => Number(one("figure svg").getAttribute(side)));
-    one(".explorer").classList.toggle("wide", size[0] > ROOMY_PICTURE);
-    this.#root.classList.toggle("prints-picture", size.every((side, place) => side <= PRINTED_PICTURE[place]));
-    this.showView(one("#picture-view").clientWidth < LEGIBLE_SCALE * size[0] || matchMedia("(max-width: 36rem)").matches);
+    const fullWidth = Number(one("figure svg").getAttribute("width"));
+    one(".explorer").classList.toggle("wide", fullWidth > ROOMY_PICTURE);
+    this.showView(
+      one("#picture-view").clientWidth < LEGIBLE_SCALE * fullWidth || matchMedia("(max-width: 36rem)").matches,
+    );
   }
 
   /** @param {boolean} list */
@@ -93,7 +93,11 @@ export class Explorer {
   /** @param {boolean} land Whether to bring the answer into view. */
   #followAddress(land) {
     const link = location.hash.slice(1);
-    const { scenario, problems } = scenarioIn(this.words, link && document.getElementById(link) ? "" : link, this.usual);
+    const { scenario, problems } = scenarioIn(
+      this.words,
+      link && document.getElementById(link) ? "" : link,
+      this.usual,
+    );
     this.#show(scenario, problems, land);
   }
 
@@ -122,7 +126,9 @@ export class Explorer {
    * @param {boolean} forced
    */
   force(variable, forced) {
-    this.change({ findings: this.scenario.findings.map((own) => (own.variable === variable ? { ...own, forced } : own)) });
+    this.change({
+      findings: this.scenario.findings.map((own) => (own.variable === variable ? { ...own, forced } : own)),
+    });
   }
 
   /**
@@ -218,7 +224,8 @@ export class Explorer {
       const found = yield* this.#decision(this.choice, answer, late?.variable);
       panel.showDecision(scenario, found);
       for (const action of typeof found === "string" ? [] : found.actions) {
-        if (action.answer !== answer) cautions.push(...(yield* cautionsOn(this.words, action.answer, this.choice.target)));
+        if (action.answer !== answer)
+          cautions.push(...(yield* cautionsOn(this.words, action.answer, this.choice.target)));
       }
       panel.showCautions([...new Set(cautions)]);
     }
@@ -229,7 +236,8 @@ export class Explorer {
     this.#root.dataset.phase = "chances";
     const paying = this.choice?.target === pinned.variable && !late ? this.choice : null;
     if (!answer.possible) panel.showNext(scenario, this.words.text("whileImpossible"));
-    else if (findings.some((own) => own.variable === pinned.variable)) panel.showNext(scenario, this.words.text("outcomeKnown"));
+    else if (findings.some((own) => own.variable === pinned.variable))
+      panel.showNext(scenario, this.words.text("outcomeKnown"));
     else panel.showNext(scenario, yield* this.questions.whatNext(pinned, findings, paying), paying !== null);
     this.#root.dataset.phase = "done";
   }
@@ -251,7 +259,8 @@ export class Explorer {
    * @returns {Work<Estimate[][]>}
    */
   *#everyChance(answer, target) {
-    const [every, estimates] = [yield* this.questions.answer(answer.findings, null), []];
+    const every = yield* this.questions.answer(answer.findings, null);
+    const estimates = [];
     for (const [variable, { live, states }] of this.model.variables.entries()) {
       const source = variable === target ? answer : every;
       estimates.push(live && source.possible ? states.map((_, state) => source.chance(variable, state)) : []);

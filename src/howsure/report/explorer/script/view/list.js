@@ -28,8 +28,7 @@ export class List {
         const row = button({ class: "state" }, choose, element("span", {}, label), " ", value, " ", range, track);
         return { row, value, range, track };
       });
-      const field =
-        cuts && new NumberField(explorer, variable, words.text("orNumber"));
+      const field = cuts && new NumberField(explorer, variable, words.text("orNumber"));
       const [heading, tag] = [element("h3", { id: `card-${variable}` }, name), element("i")];
       const pin = button(
         { class: "pin on-screen", "aria-label": words.text("pinOne", { name }) },

@@ -58,7 +58,8 @@ export class Panel {
       baseline ? button({ "data-key": "keep" }, stop, words.text("stopComparing")) : "",
     );
     one("#compare").classList.toggle("on-screen", !baseline);
-    for (const part of all("#sentence, #cautions, #comparison, #decision, #next, #brief > span")) part.classList.add("stale");
+    for (const part of all("#sentence, #cautions, #comparison, #decision, #next, #brief > span"))
+      part.classList.add("stale");
     if (!baseline) refill(one("#comparison"));
   }
 
@@ -66,7 +67,11 @@ export class Panel {
   #finding(finding) {
     const [{ explorer, words }, { variable, forced }] = [this, finding];
     const [{ name }, verb] = [words.variables[variable], forced ? "observe" : "intervene"];
-    const turn = { "data-key": `turn-${variable}`, class: "on-screen", "aria-label": words.text(`${verb}One`, { name }) };
+    const turn = {
+      "data-key": `turn-${variable}`,
+      class: "on-screen",
+      "aria-label": words.text(`${verb}One`, { name }),
+    };
     const clear = { class: "on-screen", "aria-label": words.text("clearOne", { name }) };
     return element(
       "li",
@@ -89,7 +94,9 @@ export class Panel {
     } else {
       const values = () => ({
         when: words.when(findings),
-        findings: words.text(["countNone", "countOne"][findings.length] ?? "countMany", { count: String(findings.length) }),
+        findings: words.text(["countNone", "countOne"][findings.length] ?? "countMany", {
+          count: String(findings.length),
+        }),
         outcome: words.clause(pinned),
         chance: bold(words.digits.chance(estimate), estimate),
         interval: words.range(estimate, "withInterval"),
@@ -104,7 +111,10 @@ export class Panel {
   showCautions(cautions) {
     refill(one("#cautions"), ...cautions.map(caution));
     const values = { caution: cautions[0]?.replace(/\. .*/s, "."), count: String(cautions.length - 1) };
-    refill(one("#brief-caution"), cautions.length ? this.words.text(cautions.length > 1 ? "briefCautions" : "briefCaution", values) : "");
+    refill(
+      one("#brief-caution"),
+      cautions.length ? this.words.text(cautions.length > 1 ? "briefCautions" : "briefCaution", values) : "",
+    );
   }
 
   /**
@@ -116,7 +126,11 @@ export class Panel {
     if (typeof found === "string") return refill(one("#comparison"), caution(found));
     const [{ words }, { now, before, difference, cautions }] = [this, found];
     const side = (/** @type {string} */ key, /** @type {Finding[]} */ given, /** @type {Estimate} */ estimate) => {
-      const values = { when: words.when(given), chance: bold(words.digits.chance(estimate)), interval: words.range(estimate, "inBrackets") };
+      const values = {
+        when: words.when(given),
+        chance: bold(words.digits.chance(estimate)),
+        interval: words.range(estimate, "inBrackets"),
+      };
       return [paragraph(...words.parts(key, values)), bar(estimate)];
     };
     const [points, ...ends] = words.digits.points(difference);
@@ -163,10 +177,17 @@ export class Panel {
     });
     const lines = found.actions.map(({ name, payoff, chanceBest }) => {
       const [value, ...ends] = words.digits.amounts(payoff);
-      const values = { action: name, payoff: bold(value, { ...payoff, chanceBest }), interval: words.range(payoff, "inBrackets", ends) };
+      const values = {
+        action: name,
+        payoff: bold(value, { ...payoff, chanceBest }),
+        interval: words.range(payoff, "inBrackets", ends),
+      };
       return element("li", {}, ...words.parts("action", values));
     });
-    const verdict = words.parts(Number.isNaN(chanceBest) ? "bestAlone" : isUnclear ? "bestUnclear" : "bestClear", values());
+    const verdict = words.parts(
+      Number.isNaN(chanceBest) ? "bestAlone" : isUnclear ? "bestUnclear" : "bestClear",
+      values(),
+    );
     refill(one("#decision"), paragraph(...verdict, " ", words.text("expected")), element("ul", {}, ...lines));
     refill(one("#brief-action"), ...words.parts(isUnclear ? "briefUnclear" : "briefBest", values()));
   }
@@ -188,7 +209,10 @@ export class Panel {
     });
     const hasNumbers = ranked.some(({ variable }) => words.variables[variable].range);
     const none = byPayoff ? (hasNumbers ? "nothingUsualChanges" : "nothingChanges") : "nothingMoves";
-    const start = words.text(lines.length ? "nextIntro" : none, { when: words.when(findings), outcome: words.clause(pinned) });
+    const start = words.text(lines.length ? "nextIntro" : none, {
+      when: words.when(findings),
+      outcome: words.clause(pinned),
+    });
     refill(one("#next"), paragraph(start), lines.length ? element("ol", {}, ...lines) : "");
   }
 }

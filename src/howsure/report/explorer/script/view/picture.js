@@ -63,7 +63,10 @@ export class Picture {
       for (const { row, state } of rows) row.setAttribute("aria-pressed", String(finding?.state === state));
     }
     for (const { classList, dataset } of this.arcs) {
-      classList.toggle("cut", findingOn(Number(dataset.head))?.forced === true && !unshown.includes(Number(dataset.tail)));
+      classList.toggle(
+        "cut",
+        findingOn(Number(dataset.head))?.forced === true && !unshown.includes(Number(dataset.tail)),
+      );
     }
     for (const { variable, field } of this.fields) field.show(findingOn(variable));
   }
