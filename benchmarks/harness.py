@@ -137,6 +137,15 @@ def over_seeds(count, trial, *arguments):
     return list(on_workers(partial(trial, *arguments), range(count)))
 
 
+@cache
+def source_at(commit):
+    """The src folder as it was then, from the project's history."""
+    archive = subprocess.run(["git", "archive", commit, "src"], cwd=ROOT, capture_output=True, check=True).stdout
+    (folder := SCRATCH / commit).mkdir()
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder / "src"
+
+
 def publish(page, name, text):
     """Put `text` between the page's two marks of that name."""
     path, mark = ROOT / "docs" / page, f"<!-- {name} -->"

@@ -5,14 +5,14 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from benchmarks.coverage import NETWORKS, SIZES
 from benchmarks.effects import sparse_table
-from benchmarks.harness import ROOT, SCRATCH, Figure, duration, main, model, speed_up
+from benchmarks.harness import ROOT, SCRATCH, Figure, duration, main, model, source_at, speed_up
 from benchmarks.populations import OUTCOMES, population
 from howsure.diagnostics.coverage import KINDS, Experiment
 
@@ -21,11 +21,8 @@ ARC_REPLICATES = 20  # the time is in proportion to them
 TRIALS = 20
 
 
-@cache
 def earlier_source():
-    archive = subprocess.run(["git", "archive", COMMIT, "src"], cwd=ROOT, capture_output=True, check=True).stdout
-    subprocess.run(["tar", "-x", "-C", SCRATCH], input=archive, check=True)
-    return SCRATCH / "src"
+    return source_at(COMMIT)
 
 
 def task(source, name, **arguments):

@@ -9,11 +9,11 @@ import sys
 import time
 
 import howsure as hs
-from benchmarks.harness import ROOT, SCRATCH, Figure, duration, main
+from benchmarks.harness import ROOT, SCRATCH, Figure, duration, main, source_at
 from tests.report.reading import Page
 
 SHARED = ROOT.parent / "shared"
-RELEASE = "HOWSURE_RELEASE"  # names the src folder of the last release, to time that too
+RELEASE = "e14e9dd"
 _NOT_A_NUMBER = re.compile(r"(?:to |is |\(|interval )[-−]?(?:inf|nan)\b|\b(?:inf|nan)(?:%| to )")
 _GERMAN_CREDIT = """
 import json, sys, time, warnings
@@ -47,10 +47,10 @@ def fault_of(path):
     return found and text[max(found.start() - 60, 0) : found.end() + 20], seconds, len(page.encode())
 
 
-def german_credit(source=None):
+def german_credit(source):
     """The CPU seconds of the fit and of the report."""
     paths = SHARED / "tables" / "german-credit.csv", SCRATCH / "german.html"
-    environment = os.environ | ({"PYTHONPATH": source} if source else {})
+    environment = os.environ | {"PYTHONPATH": str(source)}
     command = [sys.executable, "-c", _GERMAN_CREDIT, *map(str, paths)]
     return json.loads(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)
 
@@ -71,16 +71,15 @@ def run(quick):
         target="all",
         met=sound == len(tables),
     )
-    fit, report = german_credit()
-    what, ours = (
+    (fit, report), before = german_credit(ROOT / "src"), sum(german_credit(source_at(RELEASE)))
+    yield Figure(
         "German credit, from table to report, in CPU time",
         f"{duration(fit)} to fit, {duration(report)} to write",
+        f"version 0.2 {duration(before)} in all",
+        f"{(ratio := before / (fit + report)):.1f}×",
+        "3×",
+        ratio >= 3,
     )
-    if RELEASE not in os.environ:
-        yield Figure(what, ours)
-        return
-    ratio = (before := sum(german_credit(os.environ[RELEASE]))) / (fit + report)
-    yield Figure(what, ours, f"the last release {duration(before)} in all", f"{ratio:.1f}×", "3×", ratio >= 3)
 
 
 if __name__ == "__main__":

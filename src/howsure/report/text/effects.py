@@ -70,7 +70,7 @@ def _adjustment(fit: Fit, settings: IntervalSettings, causes: Sequence[str], out
     times = Counter(name for network in networks for name in _common_causes(network.layout.graph, causes, outcome))
     always = [name for name in fit.schema.names if times[name] == len(networks)]
     sometimes = [name for name in fit.schema.names if 0 < times[name] < len(networks)]
-    both = f"both {joined(causes, word='or')} and {outcome}"
+    both = f"both {causes[0]} and {outcome}" if len(causes) == 1 else f"two or more of {joined([*causes, outcome])}"
     if not always and not sometimes:
         return f"It is adjusted for nothing, as the graph has no variable that influences {both}."
     first = f"It is adjusted for {joined(always, _MOST_NAMED)}, which may influence {both}." * bool(always)

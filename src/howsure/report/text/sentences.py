@@ -15,10 +15,10 @@ def counted(number: float, noun: str) -> str:
     return f"{round(number, 1):,.12g} {noun}{'' if round(number, 1) == 1 else 's'}"
 
 
-def joined(names: Sequence[str], most: int = 8, word: str = "and") -> str:
+def joined(names: Sequence[str], most: int = 8) -> str:
     """Such as "A, B and C"."""
     shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} others"]
-    return f" {word} ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
 def sampler_note(result: Answer | Comparison | Mean) -> str:
