@@ -11,8 +11,8 @@ from howsure.core.errors import HowsureError
 from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
-from howsure.core.grid import Grid
 from howsure.core.network import probability_name
+from howsure.core.schema import Variable
 from howsure.fitting.censoring import follow_up_columns
 from howsure.intervals.cautions import target_cautions
 from howsure.intervals.measures import Measure
@@ -63,8 +63,7 @@ def survival(
 ) -> Survival:  # fmt: skip
     """With an `event`, its cumulative incidence. With `intervene`, each state of `by` is set and not observed."""
     schema, name = fit.schema, fit.schema.names[time]
-    if (grid := schema.variables[time].grid) is None:
-        raise HowsureError(f"A survival curve runs along a time, and the model holds {name!r} as states. Use query.")
+    edges = curve_times(schema.variables[time])
     targets: tuple[int, ...] = (time,)
     state = happened = None
     if event is not None:
@@ -72,7 +71,7 @@ def survival(
             raise HowsureError(f"{name!r} ends in only one kind of event. Leave event out.")
         targets, state = (time, status), schema.variables[status].index(event)
         happened = schema.variables[status].setting(state)
-    groups, times = _groups(fit, targets, evidence, by, intervene), at or _times(grid)
+    groups, times = _groups(fit, targets, evidence, by, intervene), at or edges
     requests = [_request(fit, targets, state, times, group) for group in groups.values()]
     curves, warnings = {}, list[str]()
     for label, request, found in zip(groups, requests, asked(fit, requests, settings), strict=True):
@@ -86,8 +85,12 @@ def survival(
     return Survival(question, name, happened, times, curves, tuple(dict.fromkeys(warnings)))
 
 
-def _times(grid: Grid) -> tuple[float, ...]:
+def curve_times(time: Variable) -> tuple[float, ...]:
     """The edges of the histogram, at which it is exact. Its last cases tell nothing of later times."""
+    if (grid := time.grid) is None:
+        raise HowsureError(
+            f"A survival curve runs along a time, and the model holds {time.name!r} as states. Use query."
+        )
     start = [0.0] * (grid.low >= 0 and not grid.open[0])
     return tuple(sorted({*start, *grid.edges})) or (grid.high,)
 

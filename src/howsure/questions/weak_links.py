@@ -1,4 +1,4 @@
-"""How clearly a learned model's worlds link two variables, and the links that its one graph leaves out."""
+"""The links that a learned graph leaves out, and that its worlds still clearly show."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,12 +19,12 @@ from howsure.inference.worlds.weighting import Particles
 
 Pair = tuple[str, str]
 
-CLEAR = 2.0  # standard errors
+_CLEAR = 2.0  # standard errors
 _MOST_VARIABLES, _MOST_STATES, _PARTICLES = 64, 8, 2**10  # of the check on pairs that the graph keeps apart
 _known: WeakKeyDictionary[Fit, list[Pair]] = WeakKeyDictionary()
 
 
-def direct_links(fit: Fit) -> dict[Pair, float]:
+def _direct_links(fit: Fit) -> dict[Pair, float]:
     """In standard errors, with the other parents known. A link counts for nothing in the worlds that lack it."""
     names, found = fit.schema.names, defaultdict[Pair, float](float)
     for refit in fit.worlds:
@@ -44,7 +44,7 @@ def weak_links(fit: Fit) -> list[Pair]:
         return []
     if fit not in _known:
         joined = set(map(frozenset, fit.graph.arcs))
-        direct = {pair: errors for pair, errors in direct_links(fit).items() if frozenset(pair) not in joined}
+        direct = {pair: errors for pair, errors in _direct_links(fit).items() if frozenset(pair) not in joined}
         ranked = (
             sorted(links, key=links.__getitem__, reverse=True) for links in map(_clear, (_associations(fit), direct))
         )
@@ -53,7 +53,7 @@ def weak_links(fit: Fit) -> list[Pair]:
 
 
 def _clear(links: dict[Pair, float]) -> dict[Pair, float]:
-    return {pair: errors for pair, errors in links.items() if errors > CLEAR}
+    return {pair: errors for pair, errors in links.items() if errors > _CLEAR}
 
 
 def _associations(fit: Fit) -> dict[Pair, float]:

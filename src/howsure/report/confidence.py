@@ -14,7 +14,7 @@ from howsure.core.graph import Graph
 from howsure.fitting.build import FitAndRows
 from howsure.graphs.equivalence import Arc, Pattern
 from howsure.learning.structure import LearnedGraph, SearchSettings
-from howsure.questions.weak_links import direct_links
+from howsure.report.influence import influence
 from howsure.report.text.sentences import counted
 
 _SETTLED = 0.75  # the share of graphs that must agree on a direction
@@ -102,8 +102,8 @@ def confidence_of(fitted: FitAndRows, arcs: ArcConfidence | None = None) -> Conf
     if arcs is not None:
         _require_covering(arcs, graph)
         return measured(graph, settings, arcs)
-    if settings is not None and (links := direct_links(fit)):
-        return _of_worlds(fit, settings, links)
+    if settings is not None and fit.worlds:
+        return _of_worlds(fit, settings)
     if settings is not None and rows is not None and _is_quick(fit, rows):
         if fit not in _bootstraps:
             _bootstraps[fit] = bootstrapped(fit, rows)
@@ -122,14 +122,14 @@ def confidence_of(fitted: FitAndRows, arcs: ArcConfidence | None = None) -> Conf
     return Confidence(graph, source, settings, shares)
 
 
-def _of_worlds(fit: Fit, settings: SearchSettings, links: Mapping[Arc, float]) -> Confidence:
+def _of_worlds(fit: Fit, settings: SearchSettings) -> Confidence:
     """Worlds keep weak arcs on purpose, so how often they have one would tell nothing."""
     graph, graphs = fit.graph, [refit.layout.graph for refit in fit.worlds]
 
     def share(parent: str, child: str) -> int:
         return sum(parent in other.parents(child) for other in graphs)
 
-    evidence = {arc: links.get(arc, links.get(arc[::-1], 0.0)) for arc in graph.arcs}
+    evidence = {arc: found.evidence for arc in graph.arcs if (found := influence(fit, *arc))}
     disputed = [arc for arc in graph.arcs if share(*arc) < _SETTLED * (share(*arc) + share(*arc[::-1]))]
     source = "The arcs were learned from the data, and the thicker one is drawn, the more clearly the data shows it."
     return Confidence(graph, source, settings, evidence=evidence, disputed=disputed)

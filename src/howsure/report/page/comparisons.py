@@ -18,12 +18,13 @@ from howsure.report.text.sentences import comparison_verdict, joined, sampler_no
 
 
 def of_mean(mean: Mean) -> Finding:
-    title, figures = f"The {_in_words(mean.question)}", amount_figures(["", "value"], [mean.question], [mean], {})
+    title, figures = f"The {_in_words(mean.question)}", amount_figures(["", "value"], [""], [mean], {})
     return Finding(title, f"{title} is {with_interval(mean)}.", warnings=mean.warnings, amounts=[("", figures)])
 
 
 def of_estimate(title: str, estimate: Estimate) -> Finding:
-    return Finding(title, f"{title}: {with_interval(estimate)}.", warnings=estimate.warnings)
+    figures = amount_figures(["", "value"], [""], [estimate], {})
+    return Finding(title, f"{title}: {with_interval(estimate)}.", warnings=estimate.warnings, amounts=[("", figures)])
 
 
 def of_comparison(result: Comparison) -> Finding:
@@ -42,6 +43,7 @@ def of_comparison(result: Comparison) -> Finding:
         headline=f"{change} changes {outcome} by {gap}: to {first} from {second}.{_doubt(result.difference)}",
         lines=[([_settings(fit, sides)[side]], chance) for side, (_, chance) in enumerate(found.lines)],
         header=["Set to"],
+        amounts=[("", mean_figures(result, _settings(fit, sides)))] * means,
         defence=effect_remarks(result),
         causes=[cause for cause, _ in sides.evidence[0].do] * (sides.twin is None),
     )
@@ -92,7 +94,7 @@ def _means(result: MeanComparison) -> Finding:
         f"The {first} minus the {second} is {with_interval(result.difference)}. {comparison_verdict(result)}",
         remarks=mean_remarks(result),
         warnings=result.warnings,
-        amounts=[("", mean_figures(result))],
+        amounts=[("", mean_figures(result, [first, second]))],
     )
 
 

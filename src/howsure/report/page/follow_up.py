@@ -1,6 +1,7 @@
 """A report's survival curves."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from howsure.core.errors import ImpossibleEvidenceError, TooLargeError
 from howsure.core.estimate import Estimate
@@ -8,9 +9,10 @@ from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
 from howsure.core.labels import label
 from howsure.intervals.settings import IntervalSettings
-from howsure.questions.survival import follow_ups, kind_of_event, survival
+from howsure.questions.survival import curve_times, follow_ups, kind_of_event, survival
 from howsure.report.axes import round_numbers_within
 from howsure.report.markup import chance_with_range
+from howsure.report.outcome import clause
 from howsure.report.page.charts import MOST_LINES, Chart, Line, chart
 from howsure.report.wording import state_name
 
@@ -25,35 +27,32 @@ def survival_charts(fit: Fit, causes: Iterable[int], telling: Iterable[int], set
 
 def _charts(fit: Fit, time: int, groupings: Sequence[tuple[int, bool]], settings: IntervalSettings) -> Iterator[Chart]:
     name, status = fit.schema.names[time], kind_of_event(fit, time)
-    overall = survival(fit, time, Evidence(), settings)
+    edges = curve_times(fit.schema.variables[time])
     # The summary tells of a round time halfway, where the curve is known best.
-    horizons = round_numbers_within(overall.times[0], overall.times[-1])
+    horizons = round_numbers_within(edges[0], edges[-1])
     horizon = horizons[len(horizons) // 2]
 
-    def drawn(title: str, labels: Sequence[str], questions: Sequence[Mapping[str, object]]) -> Chart:
-        def curves(at: tuple[float, ...] | None) -> list[list[Estimate]]:
-            found = (survival(fit, time, Evidence(), settings, at=at, **question) for question in questions)  # type: ignore[arg-type]
-            return [curve for part in found for curve in part.curves.values()]
+    times = tuple(sorted({*edges, horizon}))
+    curves = partial(survival, fit, time, Evidence(), settings, at=times)
 
-        times = tuple(sorted({*overall.times, horizon}))
-        lines, told = [], []
-        for group, curve in zip(labels, curves(times), strict=True):
-            points = list(zip(times, curve, strict=True))
-            lines.append(Line([[point for point in points if point[0] in overall.times]], group))
-            told.append(chance_with_range(dict(points)[horizon]) + f" for {group}" * bool(group))
+    def drawn(title: str, group: int | None, found: Iterable[Sequence[Estimate]]) -> Chart:
+        """`found` has a curve for each state of the `group`."""
+        variable, lines, told = None if group is None else fit.schema.variables[group], [], []
+        for state, curve in enumerate(found):
+            points = dict(zip(times, curve, strict=True))
+            run = [(at, points[at]) for at in edges]
+            lines.append(Line([run], state_name(variable, state) if variable else ""))
+            told.append(chance_with_range(points[horizon]) + (f" when {clause(variable, state)}" if variable else ""))
         return chart(title, name, f"At {label(horizon)} it is {'; '.join(told)}.", lines, chances=True)
 
-    yield drawn(f"The chance of lasting past each value of {name}", [""], [{}])
+    yield drawn("The chance of lasting, over all cases", None, curves().curves.values())
     if status is not None:
-        kinds = fit.schema.variables[status].states[:MOST_LINES]
-        title = f"The chance of each {fit.schema.names[status]} having come first"
-        yield drawn(title, kinds, [{"event": kind} for kind in kinds])
+        kinds = (curves(event=kind).curves[""] for kind in fit.schema.variables[status].states[:MOST_LINES])
+        yield drawn(f"The chance that each {fit.schema.names[status]} has come first", status, kinds)
     usable = [pair for pair in groupings if pair[0] not in (time, status) and fit.schema.sizes[pair[0]] <= MOST_LINES]
     for by, intervene in usable[:_MOST_GROUPINGS]:
-        variable = fit.schema.variables[by]
-        title = f"The chance of lasting, {'were everyone given each' if intervene else 'by'} {variable.name}"
-        groups = [state_name(variable, state) for state in range(len(variable.states))]
+        how = f"if {fit.schema.names[by]} were set for everyone" if intervene else f"by {fit.schema.names[by]}"
         try:
-            yield drawn(title, groups, [{"by": by, "intervene": intervene}])
+            yield drawn(f"The chance of lasting, {how}", by, curves(by=by, intervene=intervene).curves.values())
         except (ImpossibleEvidenceError, TooLargeError):
             continue

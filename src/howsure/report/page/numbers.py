@@ -13,16 +13,14 @@ from howsure.report.outcome import Outcome, clause
 from howsure.report.page.charts import Chart, Line, chart
 from howsure.report.text.decisions import amount
 
-_MOST_CURVES, _MOST_TELLING = 4, 5
-
 
 def curves_of(fit: Fit, outcome: Outcome, telling: Sequence[int], settings: IntervalSettings) -> list[Chart]:
-    """Along the numbers among the most `telling` variables, or else the first one. An open end leaves no mean."""
+    """Along the numbers among the `telling` variables. An outcome with an open end has no mean to show."""
     variable, times, drawn = fit.schema.variables[outcome.variable], follow_ups(fit), []
     has_mean = variable.grid is not None and not any(variable.grid.open) and outcome.variable not in times
     what = f"The mean of {variable.name}" if has_mean else f"The chance that {clause(variable, outcome.state)}"
     numbers = [at for at in telling if (grid := fit.schema.variables[at].grid) and grid.edges and at not in times]
-    for by in [at for at in numbers if at in telling[:_MOST_TELLING]][:_MOST_CURVES] or numbers[:1]:
+    for by in numbers:
         try:
             found = curve(fit, outcome.variable, None if has_mean else outcome.state, by, Evidence(), False, settings)
         except TooLargeError:

@@ -28,13 +28,14 @@ from howsure.questions.requests import Request
 from howsure.questions.subjects import Query
 from howsure.report.markup import chance_with_interval
 from howsure.report.outcome import Outcome, by_ancestors, event_of
+from howsure.report.page.advice import advice_in_brief, advice_in_full
 from howsure.report.page.comparisons import of_comparison, of_estimate, of_mean, of_mediation
 from howsure.report.page.decisions import decision_remarks, decision_tables, payoffs_stated, plan_remarks
 from howsure.report.page.finding import Finding
 from howsure.report.page.validation import of_check
 from howsure.report.text.decisions import decision_verdict, with_interval
 from howsure.report.text.plans import plan_in_brief, plan_rules, plan_verdict
-from howsure.report.text.sentences import advice_beside_interval, advice_in_brief, sampler_note
+from howsure.report.text.sentences import sampler_note
 from howsure.report.wording import state_name
 
 Result: TypeAlias = Answer | Mean | Comparison | Mediation | Decision | Plan | PredictionCheck
@@ -137,8 +138,8 @@ def _answered(fit: Fit, answer: Answer, goal: Goal, settings: IntervalSettings) 
     headline = f"The chance of {answer._outcome(ranked[0])}{condition} is {chance_with_interval(likeliest)}."
     advice, remarks = _advice(fit, answer, goal, settings)
     if advice is not None:
-        headline = f"{headline} {advice_in_brief(advice, likeliest)}".strip()
-        remarks.append(advice_beside_interval(advice, every))
+        headline = f"{headline} {advice_in_brief(advice, ', '.join(answer.targets), every)}".strip()
+        remarks.append(advice_in_full(advice, every))
 
     def labels(line: int) -> list[str]:
         states = np.unravel_index(line, [len(variable.states) for variable in variables])

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from howsure.core.estimate import Estimate
-from howsure.questions.weak_links import CLEAR
 from howsure.report.markup import percent, render
 from howsure.report.picture.lettering import shortened, text_width, wrapped
 from howsure.report.picture.placing import Link, Point, Route, place
@@ -17,7 +16,7 @@ _LINE, _PAD, _MARGIN = 16, 6, 18
 _LEAST_BAR, _VALUE_ROOM, _LABEL_ROOM, _TITLE_ROOM = 56, 38, 120, 200
 _CONFIDENCE_ROOM = (46.0, 14.0)
 _MOST_ACTIONS = 8
-_PLAIN_EVIDENCE = 12  # standard errors, past which an arc gets no thicker
+_PLAIN_EVIDENCE = 16  # standard errors, past which an arc gets no thicker
 _LEAST_WIDTH = 420
 _MOST_TITLE_LINES, _MOST_NOTE_LINES = 3, 6
 
@@ -95,19 +94,17 @@ class Stroke(NamedTuple):
     @property
     def thickness(self) -> float:
         if self.evidence is not None:
-            return 1 + 2 * min(self.evidence / _PLAIN_EVIDENCE, 1)
+            return 0.6 + 2.4 * min(self.evidence / _PLAIN_EVIDENCE, 1)
         return 1.0 if self.weak else 1.3 if self.presence is None else 1 + 1.6 * self.presence**2
 
     @property
     def doubtful(self) -> bool:
-        if self.evidence is not None:
-            return self.evidence < CLEAR
         return self.presence is not None and self.presence < 0.5
 
     @property
     def label(self) -> str:
         if self.weak:
-            return "weak"
+            return "linked"
         parts = [f"lag {self.lag}" * bool(self.lag), "" if self.presence is None else percent(self.presence)]
         return ", ".join(filter(None, parts))
 

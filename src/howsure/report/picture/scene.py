@@ -137,12 +137,10 @@ def arc_key(strokes: Sequence[Stroke], confidence: Confidence) -> list[str]:
     arcs = [stroke for stroke in strokes if not stroke.weak]
     lines = {
         confidence.source: bool(arcs),
-        f"A dashed arc {'could be chance' if confidence.evidence else 'is below 50%'}.": any(
-            own.doubtful for own in strokes
-        ),
+        "A dashed arc is below 50%.": any(own.doubtful for own in strokes),
         "A line without an arrowhead: the data does not settle its direction.": any(own.undecided for own in arcs),
         "A dotted arc is cut by the intervention.": any(own.cut for own in strokes),
-        "A line marked “weak” is no arc, but a link that the answers clearly show.": len(arcs) < len(strokes),
+        "A line marked “linked” is no arc, but the answers clearly link the two.": len(arcs) < len(strokes),
     }
     return [line for line, applies in lines.items() if applies]
 

@@ -1,7 +1,9 @@
 """Means and their differences in words and figures, for terminals and pages alike."""
 
 import math
+from collections.abc import Sequence
 
+from howsure.questions.comparison import Comparison
 from howsure.questions.numeric import MeanComparison
 from howsure.report.text.decisions import Figures, amount_figures, figures_text
 from howsure.report.text.effects import effect_remarks
@@ -9,9 +11,9 @@ from howsure.report.text.plain import printable
 from howsure.report.text.sentences import comparison_verdict, sampler_note
 
 
-def mean_figures(comparison: MeanComparison) -> Figures:
+def mean_figures(comparison: Comparison, labels: Sequence[str] = ()) -> Figures:
     found = comparison.first, comparison.second, comparison.difference
-    return amount_figures(["", "value"], [*comparison.questions, "Difference"], found, {})
+    return amount_figures(["", "value"], [*(labels or comparison.questions), "Difference"], found, {})
 
 
 def mean_remarks(comparison: MeanComparison) -> list[str]:

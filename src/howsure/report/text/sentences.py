@@ -59,51 +59,17 @@ def advice_verdict(advice: Advice) -> str:
     have = counted(advice.rows, "row")
     if not advice.rows:
         more = (
-            "no more rows are needed" if advice.enough else f"it takes about {_rounded(advice.rows_needed)} more rows"
+            "no more rows are needed" if advice.enough else f"it takes about {rounded_up(advice.rows_needed)} more rows"
         )
         return f"{'Enough' if advice.enough else 'Not enough'} data: to have {goal}, {more}."
     if advice.clusters:
         have += f" in {counted(advice.clusters, 'cluster')}"
     if advice.enough:
         return f"Enough data: the {have} in hand put {goal}."
-    needed = f"{_rounded(advice.rows_needed)} rows"
+    needed = f"{rounded_up(advice.rows_needed)} rows"
     if advice.clusters_needed:
-        needed += f" in {_rounded(advice.clusters_needed)} clusters"
+        needed += f" in {rounded_up(advice.clusters_needed)} clusters"
     return f"Not enough data: to have {goal} takes about {needed} in all, against {have} in hand."
-
-
-def advice_in_brief(advice: Advice, shown: Estimate) -> str:
-    """Beside an interval, which is then the one measure of sure. The advice only adds how many rows it would take."""
-    within = f"to within {100 * advice.epsilon:g} percentage point{'' if advice.epsilon == 0.01 else 's'}"
-    if _is_within(shown, advice.epsilon):
-        return f"This is known {within}."
-    more = "rows in all" if advice.rows else "more rows"
-    return f"Knowing it {within} would take about {_rounded(advice.rows_needed)} {more}." * (not advice.enough)
-
-
-def advice_beside_interval(advice: Advice, shown: Sequence[Estimate]) -> str:
-    """The verdict, and where the intervals seem to say otherwise, why."""
-    if advice.enough == all(_is_within(estimate, advice.epsilon) for estimate in shown):
-        return advice_verdict(advice)
-    if advice.enough:
-        reason = "An interval reaches a little further on one side, as it is lopsided or allows for a different risk."
-    else:
-        stricter = {
-            f"allows a risk of {100 * advice.delta:g}% where they allow {100 * (1 - shown[0].level):.10g}%": (
-                advice.delta < 1 - shown[0].level - 1e-9
-            ),
-            "holds a small chance to its own size": advice._tightened,
-            "allows for rare cases being rarer than they seem": True,
-        }
-        reason = (
-            f"The intervals above are already within ±{advice.epsilon:g}, but this test is stricter: it "
-            f"{joined([text for text, holds in stricter.items() if holds])}."
-        )
-    return f"{advice_verdict(advice)} {reason}"
-
-
-def _is_within(estimate: Estimate, margin: float) -> bool:
-    return all(end is not None and abs(end - estimate.value) <= margin for end in (estimate.low, estimate.high))
 
 
 def _margin(advice: Advice, absolute: str) -> str:
@@ -112,7 +78,7 @@ def _margin(advice: Advice, absolute: str) -> str:
     return f"{absolute} (or for a smaller chance, its own size)" if advice._tightened else absolute
 
 
-def _rounded(rows: int) -> str:
+def rounded_up(rows: int) -> str:
     """Up, to the three digits that a forecast can bear."""
     step = 10 ** max(0, len(str(rows)) - 3)
     return f"{math.ceil(rows / step) * step:,}"

@@ -129,8 +129,8 @@ def weak_links_sentence(fit: Fit) -> str:
         return ""
     pairs = [f"{first} with {second}" for first, second in weak_links(fit)]
     shown = "; ".join(pairs[:_MOST_LINKS]) + f"; and {len(pairs) - _MOST_LINKS:,} more" * (len(pairs) > _MOST_LINKS)
-    also = f"Answers also link {shown}." if pairs else "Answers allow for weak ones too."
-    return f"The graph shows only the strong links, so no arc does not mean no effect. {also}"
+    also = f"Answers also link {shown}." if pairs else "Answers allow for weaker ones too."
+    return f"The graph shows only the strongest links, so no arc does not mean no effect. {also}"
 
 
 def _refits(fit: Fit) -> int:
