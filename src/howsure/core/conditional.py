@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -66,11 +67,11 @@ class Refit:
     weight: float = 1.0
     causal: bool = True
 
-    @property
+    @cached_property
     def lanes(self) -> int:
         return max(local.lanes for local in self.locals)
 
-    @property
+    @cached_property
     def has_zeros(self) -> bool:
         return any(local.has_zeros for local in self.locals)
 

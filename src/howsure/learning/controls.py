@@ -23,12 +23,14 @@ class Controls:
 
     # The prior variance of a block of coefficients starts at so many times their sampling variance. The data then
     # moves it (MacKay 1992), and this start counts as one more coefficient.
-    trend_prior: float = 4.0  # loose, so that an effect is as unsure as in an unpenalised regression
+    trend_prior: float = 4.0
+    named_trend_prior: float = 16.0  # of causes that a user names: shrinking a confounder leaves part of its bias
+    outlier_prior: float = 1e4  # all but flat, so that no group borrows another's outlier
     bend_prior: float = 0.5
     spread_prior: float = 0.5  # for how a parent changes a number's spread and skew
     # Shared among all two-way interactions. The effects of causes that a user names are wanted in subgroups too.
     interaction_prior: float = 6.0
-    named_interaction_prior: float = 45.0
+    named_interaction_prior: float = 150.0
 
     bends: int = 4
     most_coefficients: int = 400  # of trends and bends; a Newton step costs their cube
@@ -36,9 +38,7 @@ class Controls:
     selection_rounds: int = 4  # of adding steps, single cells and interactions that pass a score test
 
     most_filling_rounds: int = 16
-    stand_ins_per_case: int = (
-        4  # for an update without the old rows; they add a quarter of those rows' variance at most
-    )
+    stand_ins_per_case: int = 4  # for an update without the old rows; they add a quarter to their variance at most
 
     def with_worlds(self, worlds: int) -> "Controls":
         """Rounded up, so that each graph has as many."""

@@ -16,7 +16,7 @@ from howsure.inference.worlds.findings import Findings
 from howsure.inference.worlds.weighting import Particles
 
 # In each world. With as many particles as rows, their noise is a small part of an interval.
-_FEWEST_PARTICLES, _USUAL_PARTICLES, _MOST_PARTICLES = 2**10, 2**13, 2**15
+_FEWEST_PARTICLES, _USUAL_PARTICLES, _MOST_PARTICLES = 2**9, 2**13, 2**15
 _LEAST_EFFECTIVE = 100
 _EXACT_PREFERENCE = 2.0  # how many times dearer than sampling an exact answer may be
 _MOST_SEPARATE = 64  # variables, whose marginals are each exact where they can be, as a query's would

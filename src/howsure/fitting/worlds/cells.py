@@ -163,7 +163,8 @@ class Cells:
             for member in self._layout.parents[child]
         ]
         found = conditional.probabilities(parents, size * len(lines)).reshape(-1, self.sizes[child], size, len(lines))
-        likelihoods = np.take_along_axis(found, self.codes[:, child, lines][:, None, None], axis=1)[:, 0]
+        lanes = np.arange(len(self.codes))[:, None] % len(found)
+        likelihoods = found[lanes, self.codes[:, child, lines], :, np.arange(len(lines))].swapaxes(1, 2)
         if child in self._stretches and (summed := ~self._filled[child, lines]).any():
             likelihoods = np.where(summed, (found * self._allowed(child, lines)[:, :, None]).sum(axis=1), likelihoods)
         return np.log(likelihoods.astype(np.float64) + 1e-300)

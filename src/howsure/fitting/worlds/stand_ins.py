@@ -11,7 +11,7 @@ from howsure.core.dataset import MISSING
 from howsure.core.parallel import generator
 from howsure.core.schema import Variable
 from howsure.core.streams import Stream
-from howsure.fitting.worlds.sample import Sample
+from howsure.fitting.worlds.sample import Sample, case_weights
 from howsure.inference.worlds.drawing import lattice
 from howsure.inference.worlds.findings import Findings
 from howsure.inference.worlds.weighting import Particles
@@ -42,14 +42,14 @@ def with_stand_ins(sample: Sample, refits: Sequence[Refit], rows: float, seed: i
         return np.concatenate((np.broadcast_to(new, (worlds, *new.shape[1:])), old), axis=2)
 
     censored = {*sample.ranges, *np.flatnonzero((codes == MISSING).any(axis=(0, 2))).tolist()}
-    weights = np.full(count, rows / count)
+    weights, totals = np.full(count, rows / count), case_weights(np.array([rows]), worlds, random)
     return replace(
         sample,
         codes=joined(sample.codes, codes),
         ranges={variable: joined(sample.ranges_of(variable), ranges[:, variable]) for variable in censored},
         weights=np.append(sample.weights, weights),
         cases=np.append(sample.cases, weights),
-        world_weights=np.hstack((sample.world_weights, np.tile(weights.astype(np.float32), (worlds, 1)))),
+        world_weights=np.hstack((sample.world_weights, np.tile(totals / count, count))),
     )
 
 

@@ -45,7 +45,9 @@ def chosen_parents(
     core = Pattern(Graph(sorted(found.arcs), sorted(names)), settings).pick_member(random)
     cores = [[cells.schema.index(parent) for parent in core.parents(name)] for name in names]
     precedes = allowed & ~allowed.T
-    order, screen = _order(cores, precedes, priorities), _Screen(cells, bases, weights)
+    # A column with many blanks tends to come late, where the likelihood sums them out and none need be filled in.
+    order = _order(cores, precedes, priorities + cells.unknown[0] @ weights / weights.sum())
+    screen = _Screen(cells, bases, weights)
     level, parents = min(1.0, (controls.dense_variables / len(names)) ** 4), {}
     for place, child in enumerate(order):
         earlier = [other for other in order[:place] if allowed[child, other] and other not in cores[child]]

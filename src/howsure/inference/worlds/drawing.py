@@ -1,5 +1,7 @@
 """Drawing cells from their chances, and the evenly spread points that likelihood weighting draws them by."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from howsure.core.arrays import Codes, Floats, Singles
@@ -22,12 +24,16 @@ def lattice(count: int, dimension: int, worlds: range, seed: int) -> Singles:
     """
     turn, place = divmod(dimension, len(GENERATOR))
     step = int(GENERATOR[place]) * pow(int(GENERATOR[-1]) + 2, turn, 2**15)
-    keys = np.arange(worlds.start, worlds.stop, dtype=np.uint32) * _GOLDEN + np.uint32(
-        (seed * 65537 + dimension) % 2**32
-    )
     found = np.empty((len(worlds), count), np.float32)
-    _fill_lattice(step % count, (_mixed(_mixed(keys)) >> np.uint32(8)).astype(np.float32) / np.float32(2**24), found)
+    _fill_lattice(step % count, _shifts(dimension, worlds, seed), found)
     return found
+
+
+@lru_cache(maxsize=2**12)
+def _shifts(dimension: int, worlds: range, seed: int) -> Singles:
+    keys = np.arange(worlds.start, worlds.stop, dtype=np.uint32) * _GOLDEN
+    keys += np.uint32((seed * 65537 + dimension) % 2**32)
+    return (_mixed(_mixed(keys)) >> np.uint32(8)).astype(np.float32) / np.float32(2**24)
 
 
 def _mixed(states: np.ndarray) -> np.ndarray:

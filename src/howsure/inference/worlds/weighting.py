@@ -47,9 +47,9 @@ class Particles:
                     chances = chances * findings.weights[variable][:, None].astype(chances.dtype)
                     self.logs += np.log(chances.sum(axis=1))
             lanes, count, lines = self._shape
-            chances = np.broadcast_to(chances, (lanes, chances.shape[1], count, lines)).reshape(
-                lanes, -1, count * lines
-            )
+            if chances.shape != (shape := (lanes, chances.shape[1], count, lines)):
+                chances = np.broadcast_to(chances, shape)
+            chances = chances.reshape(lanes, -1, count * lines)
             self.values[variable] = Values(drawn(chances, self._uniforms(variable)))
             if variable in self._kept and variable not in self._above:
                 self._chances[variable] = chances

@@ -6,6 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from howsure.core.histogram import FEWEST_CASES
 from howsure.core.arrays import Flags, Floats, Ints, Singles
 from howsure.core.grid import Grid
 from howsure.core.labels import as_number
@@ -14,10 +15,12 @@ from howsure.core.schema import Variable
 _BEND_LENGTH = 2.0  # in standard deviations: a bend that long is likelier than a wiggle
 _MOST_BENDS, _CHILD_BENDS = 10, 2  # a child's are its spread and its skew
 _SAME_TREND = 0.99  # a correlation
+_FEWEST_ORDINARY = 30  # cases, to tell an outlier by
 _MOST_CONTRASTS, _MOST_STATES, _FEWEST_RANKED = 4, 120, 4
 
 
 class Kind(IntEnum):
+    OUTLIER = -1  # one cell, whose few cases stay with their own kind
     TREND = 0  # or the effect of a state
     BEND = 1
     DETAIL = 2  # used only where a score test asks for it
@@ -53,7 +56,7 @@ def bases_of(variable: Variable, cases: Floats, bends: int) -> tuple[Basis, Basi
     if variable.grid is None:
         parts = _state_parts(variable, shares)
         return _basis(parts, shares), _basis(parts, None)
-    return _number_bases(variable.grid, shares, bends)
+    return _number_bases(variable.grid, cases, shares, bends)
 
 
 def _basis(parts: list[tuple[Kind, Floats]], shares: Floats | None, slopes: Floats | None = None) -> Basis:
@@ -83,7 +86,7 @@ def _state_parts(variable: Variable, shares: Floats) -> list[tuple[Kind, Floats]
     return [(Kind.TREND, _standard(ranks, shares)[None]), (Kind.BEND, effects), *single]
 
 
-def _number_bases(grid: Grid, shares: Floats, bends: int) -> tuple[Basis, Basis]:
+def _number_bases(grid: Grid, cases: Floats, shares: Floats, bends: int) -> tuple[Basis, Basis]:
     """A trend may be straight in the number, or in its normal score. The first keeps each group's mean its own."""
     cells, blank = len(grid.shares), len(shares) - len(grid.shares)
 
@@ -96,15 +99,28 @@ def _number_bases(grid: Grid, shares: Floats, bends: int) -> tuple[Basis, Basis]
     normal = NormalDist()
     density = [normal.pdf(normal.inv_cdf(below)) for below in np.clip(np.cumsum(grid.shares)[:-1], 1e-9, 1 - 1e-9)]
     scores = _standard(-np.diff([0, *density, 0]) / grid.shares, grid.shares)
-    numbers = _standard(grid.centres / np.abs(grid.centres).max(), grid.shares)
+    outlying = _outlying(grid.centres / np.abs(grid.centres).max(), cases[:cells])
+    numbers = np.clip(grid.centres, *grid.centres[~outlying][[0, -1]])
+    numbers = _standard(numbers / np.abs(numbers).max(), grid.shares)
     trends = np.array([numbers] if grid.shares @ (scores * numbers) > _SAME_TREND else [scores, numbers])
     slopes = np.array([0, 1] if len(trends) > 1 else [1], float)
     waves = padded(_bends(scores, trends, grid.shares))
     steps = padded(np.triu(np.ones((cells, cells)), 1)[:-1])
-    leading = [(Kind.TREND, padded(trends)), (Kind.TREND, ties)]
+    leading = [(Kind.TREND, padded(trends)), (Kind.TREND, ties), (Kind.OUTLIER, padded(np.eye(cells)[outlying]))]
     parent = [*leading, (Kind.BEND, waves[:bends]), (Kind.DETAIL, waves[bends:]), (Kind.STEP, steps)]
     child = [*leading, (Kind.BEND, waves[:_CHILD_BENDS]), (Kind.DETAIL, waves[_CHILD_BENDS:][:4]), (Kind.STEP, steps)]
     return _basis(parent, shares, slopes), _basis(child, None)
+
+
+def _outlying(centres: Floats, cases: Floats) -> Flags:
+    """The outer cells in which a few cases hold most of the variance, and so would move every group's mean."""
+    outlying = np.zeros(len(cases), bool)
+    while (inner := cases * ~outlying).sum() > _FEWEST_ORDINARY and (~outlying).sum() > 2:
+        squares, ends = inner * (centres - inner @ centres / inner.sum()) ** 2, np.flatnonzero(~outlying)[[0, -1]]
+        if cases[end := ends[squares[ends].argmax()]] >= FEWEST_CASES or squares[end] <= squares.sum() / 2:
+            break
+        outlying[end] = True
+    return outlying
 
 
 def _bends(scores: Floats, trends: Floats, shares: Floats) -> Floats:

@@ -23,6 +23,7 @@ _INTERCEPT_VARIANCE, _LARGEST_VARIANCE = 16.0, 1e6
 _LEAST_NOISE = 0.02  # of a shape's variance: parents that fix their child must not loosen its prior without end
 _MOST_ROUNDS, _STEPS_PER_ROUND, _MOST_STEPS = 14, 4, 40
 _SETTLED_GAIN, _TOLERANCE = 0.5, 0.02  # in log-likelihood
+_STALE_GAIN = 0.03  # for each case: a fit that has gained less has much the same information, which is dear to find
 
 
 class Cases(NamedTuple):
@@ -83,6 +84,16 @@ class Terms:
         kernels.add_information(design, shares, weights, self.places, self.shapes, self.work, matrix)
         return matrix
 
+    def independent_information(self, design: Singles, shares: Floats, weights: Singles) -> Floats:
+        """Were the child's `shares` the same in every row: a Kronecker product, and so quick."""
+        features = design.transpose(1, 0, 2).reshape(design.shape[1], -1) * np.sqrt(weights.ravel())
+        shapes = np.vstack((np.eye(self.cells), self.shapes))
+        centred = shapes - (shapes @ shares)[:, None]
+        rows = np.append(np.zeros(self.cells, np.int64), self.places[:, 0])
+        columns = np.append(np.arange(self.cells), self.cells + self.places[:, 1])
+        products, covariances = features @ features.T, (centred * shares) @ centred.T
+        return np.triu(products[rows][:, rows] * covariances[columns][:, columns])
+
     def places_in(self, larger: "Terms") -> list[int]:
         places = {term: place for place, term in enumerate(larger.terms, self.cells)}
         return [*range(self.cells), *map(places.__getitem__, self.terms)]
@@ -116,10 +127,11 @@ class FamilyFit:
         grid, shares = family[-1].grid, (cases + 0.5) / (cases + 0.5).sum()
         # One imagined case in all, so that nothing is impossible. A number's falls as its values do.
         self._imagined = np.full(len(cases), 1 / len(cases)) if grid is None else shares
-        self._intercepts = np.log(shares) - np.log(shares).mean()
+        self._shares, self._intercepts = shares, np.log(shares) - np.log(shares).mean()
         self._values = self._centre()
         self._variances = np.full(len(self._terms.blocks) + 1, np.nan)
-        self._covariance, self._lanes = np.zeros((0, 0)), np.zeros((0, 0))
+        self._information = self._covariance = self._lanes = np.zeros((0, 0))
+        self._gained = 0.0  # since the information was found
 
     def _centre(self) -> Floats:
         return np.pad(self._intercepts, (0, self._terms.size - self._terms.cells))
@@ -138,21 +150,25 @@ class FamilyFit:
         censored, imagined = _is_censored(cases), (self._imagined / total).astype(np.float32)
         shares, outcomes = aligned((2, len(design), terms.cells, BLOCK))
         blocks, sizes, centre = terms.block_of, np.bincount(terms.block_of), self._centre()
-        priors, overall = (
-            np.array([0, *(block.prior for block in terms.blocks)]),
-            self._overall_information(design, weights),
-        )
+        priors = np.array([0, *(block.prior for block in terms.blocks)])
+        independent = terms.independent_information(design, self._shares, weights)
+        if not self._information.size:
+            self._information, self._gained = independent, np.inf if censored else 0
+        overall = np.append(np.zeros(terms.cells), independent.diagonal()[terms.cells :])
         space, gain, change = workspace(terms.size), np.inf, np.inf
         for turn in range(_MOST_ROUNDS):
-            arrays = terms.places, terms.shapes, self._values.astype(np.float32), terms.work, shares, outcomes
-            kernels.shares_and_outcomes(design, lows, highs, *arrays)
-            if gain < _SETTLED_GAIN and change < _SETTLED_GAIN:
-                break
-            # A range tells only as much as it rules out.
-            known = weights * _ruled_out(shares, lows, highs) if censored else weights
-            information = terms.information(design, shares, known)
+            is_settled = gain < _SETTLED_GAIN and change < _SETTLED_GAIN
+            if is_settled or self._gained > _STALE_GAIN * total or turn == _MOST_ROUNDS - 1:
+                arrays = terms.places, terms.shapes, self._values.astype(np.float32), terms.work, shares, outcomes
+                kernels.shares_and_outcomes(design, lows, highs, *arrays)
+                if is_settled:
+                    break
+                # A range tells only as much as it rules out.
+                known = weights * _ruled_out(shares, lows, highs) if censored else weights
+                self._information, self._gained = terms.information(design, shares, known), 0
+            information = self._information
             typical = np.bincount(blocks, np.maximum(information.diagonal(), _LEAST_NOISE * overall)) / sizes
-            expected = np.append(_INTERCEPT_VARIANCE, (priors / (typical + 1e-3 * priors + 1e-12))[1:])
+            expected = np.append(_INTERCEPT_VARIANCE, (priors / (typical + 1e-3 * np.minimum(priors, 10) + 1e-12))[1:])
             self._variances = np.where(np.isnan(self._variances), expected, self._variances)
             precisions = 1 / self._variances[blocks]
             self._covariance = inverse(information, precisions)
@@ -160,6 +176,7 @@ class FamilyFit:
             gain = descend(
                 design, lows, highs, weights, imagined, censored, *arrays, self._values, space[0], terms.work, space[1]
             )
+            self._gained += gain
             freedom = np.bincount(blocks, np.maximum(1 - self._covariance.diagonal() * precisions, 0))
             squares = np.bincount(blocks, (self._values - centre) ** 2)
             wanted = np.minimum((squares + expected) / (freedom + 1), _LARGEST_VARIANCE)
@@ -168,13 +185,6 @@ class FamilyFit:
             if turn < _MOST_ROUNDS - 2 and not (gain < _SETTLED_GAIN and change < _SETTLED_GAIN):
                 self._variances = wanted
         return shares, outcomes, weights
-
-    def _overall_information(self, design: Singles, weights: Singles) -> Floats:
-        """Each coefficient's, were the child independent of its parents."""
-        terms, shares = self._terms, np.exp(self._intercepts) / np.exp(self._intercepts).sum()
-        spreads = terms.shapes**2 @ shares - (terms.shapes @ shares) ** 2
-        squares = np.einsum("bfi,bfi,bi->f", design, design, weights)
-        return np.append(np.zeros(terms.cells), squares[terms.places[:, 0]] * spreads[terms.places[:, 1]])
 
     def _select(self, cases: Cases, shares: Singles, outcomes: Singles, weights: Singles) -> bool:
         old = self._terms
@@ -193,11 +203,15 @@ class FamilyFit:
         variances = information[np.ix_(new, new)] - between @ covariance @ between.T
         chosen = selection.forward(shortlist, variances, np.diag(information)[new])
         if not chosen:
+            if not _is_censored(cases):
+                self._covariance = covariance
             return False
         blocks = [Block([shortlist.terms[place]], self._controls.trend_prior) for place, _ in chosen]
         self._terms = Terms([*old.blocks, *blocks], self._bases, self._child)
         values, self._values = self._values, np.zeros(self._terms.size)
         self._values[old.places_in(self._terms)] = values
+        self._information = np.triu(information[np.ix_(*[self._terms.places_in(trial)] * 2)])
+        self._gained = np.inf if _is_censored(cases) else 0
         self._variances = np.append(self._variances, [size**2 for _, size in chosen])
         return True
 
@@ -242,7 +256,7 @@ def imagined_cases(means: Floats, lanes: int, lump: float, random: np.random.Gen
 
 
 def _is_censored(cases: Cases) -> bool:
-    return bool((cases.highs - cases.lows != 1).any() or (cases.lows % 1).any())
+    return bool((cases.highs - cases.lows != 1).any() or (cases.lows != np.floor(cases.lows)).any())
 
 
 def _ruled_out(shares: Singles, lows: Singles, highs: Singles) -> Singles:

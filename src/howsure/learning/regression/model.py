@@ -56,8 +56,8 @@ class Regression(Conditional):
     def coefficients(self) -> Singles:
         return np.asarray(self.mean + self.scales * (self.deviations / np.float32(1024)), np.float32)
 
-    @property
-    def cost(self) -> int:
+    @cached_property
+    def cost(self) -> int:  # type: ignore[override]
         return len(self.terms) + 6 * self._program.size + (len(self.shapes) + 16) * self.shapes.shape[1]
 
     @cached_property

@@ -61,11 +61,14 @@ def standing_blocks(parents: Sequence[Basis], child: Basis, roles: Parents, cont
     """The terms that are always kept, however little the data shows of them."""
     functions = [(basis.of_kind(Kind.TREND), basis.of_kind(Kind.BEND)) for basis in (*parents, child)]
     leading = functions[-1][0][:1] if functions[-1][1] else functions[-1][0]  # a scale's or a number's one trend
+    trend_prior = controls.named_trend_prior if roles.named else controls.trend_prior
 
     def main_effects(most: int) -> Iterator[tuple[int, list[int], list[int], float]]:
         trends, bends = (shapes[:most] for shapes in functions[-1])
         for place, (columns, waves) in enumerate(functions[:-1]):
-            yield place, columns[: most * most], trends, controls.trend_prior
+            yield place, columns[: most * most], trends, trend_prior
+            yield place, parents[place].of_kind(Kind.OUTLIER), trends, controls.outlier_prior
+            yield place, columns[: most * most], child.of_kind(Kind.OUTLIER), controls.outlier_prior
             yield place, waves[:most], leading[:most], controls.bend_prior
             yield place, columns[: most * most], bends[: math.isqrt(most) + 1], controls.spread_prior
 
@@ -107,4 +110,4 @@ def _interactions(
         named = roles.named and len(scope) == 2
         prior = controls.named_interaction_prior / pairs if named else controls.interaction_prior / used
         terms = list(product(product(*(atoms[place] for place in scope)), shapes))
-        yield Block(terms, min(prior, controls.trend_prior))
+        yield Block(terms, min(prior, controls.named_trend_prior if named else controls.trend_prior))
