@@ -23,7 +23,7 @@ def test_it_opens_with_sentences_and_has_every_part_in_order(titanic, tmp_path):
         "This rests on 2,201 rows",
         "Is there enough data?",
         "Each box is a variable",
-        "How sure the arcs are The arcs were given",
+        "The arcs were given, not learned. Every answer",
         "Each variable has a table",
         "People Weights 2,201 cases in 32 rows",
         "fitted to 2,201 rows",
@@ -69,8 +69,8 @@ def test_one_question_needs_no_list(titanic, tmp_path, question):
 
 def test_the_goal_decides_the_verdict(titanic, tmp_path):
     loose, strict = (report_of(titanic, tmp_path, questions=["Survived"], epsilon=own).text for own in (0.05, 0.005))
-    assert "70%). Enough data" in loose
-    assert "70%). Not enough data" in strict
+    assert "70%). Each chance of Survived is known to within 5" in loose
+    assert "70%). Knowing each chance of Survived to within 0.5" in strict
 
 
 @pytest.mark.parametrize(
@@ -106,12 +106,13 @@ def test_names_appear_as_typed(awkward, tmp_path):
 
 
 def listed_arcs(page):
-    return {frozenset(row[0].replace("→", "–").split(" – ")): row[1] for row in page.rows if row[1:]}
+    shares = ((row[0], cell) for row in page.rows for cell in row[1:] if cell.endswith("%"))
+    return {frozenset(arc.replace("→", "–").split(" – ")): share for arc, share in shares}
 
 
 def test_the_arcs_are_those_of_arc_confidence(tmp_path):
     data = shared("tables/coronary.csv")
-    listed = listed_arcs(report_of(hs.fit(data), tmp_path))
+    listed = listed_arcs(report_of(hs.fit(data, prior="bdeu"), tmp_path))
     arcs = hs.arc_confidence(data, search="order-search", restarts=3)
     strong = arcs.table().filter(pl.col("presence").is_between(0.2, 0.99))
     assert len(strong) > 2
@@ -125,7 +126,7 @@ def test_it_is_not_sure_of_the_false_arcs_that_a_climb_repeats(tmp_path):
     climbed = hs.arc_confidence(rows).table().filter(pl.col("presence") > 0.9)
     assert {frozenset(line[:2]) for line in climbed.rows()} - true
     listed = listed_arcs(report_of(hs.fit(rows, fixed_graph=True), tmp_path, questions=[]))
-    sure = {pair for pair, share in listed.items() if len(pair) == 2 and int(share.rstrip("%")) > 90}
+    sure = {pair for pair, share in listed.items() if len(pair) == 2 and int(share.strip("<>%")) > 90}
     assert len(sure) > 30
     assert sure <= true
 
@@ -143,7 +144,7 @@ def test_missing_cells_and_the_fits_warnings_are_told(collider_rows, tmp_path):
     page = report_of(model, tmp_path)
     assert "300 cells are missing" in page.text
     assert model._fit.warnings
-    assert all(page.text.count(message) == 1 for message in model._fit.warnings)
+    assert all(page.text.count(message.split(". ")[0]) == 1 for message in model._fit.warnings)
 
 
 @pytest.mark.parametrize("structure", ["[A]", "[A][B]", "[A][B|A]", None])

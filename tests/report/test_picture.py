@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import howsure as hs
 from howsure.examples.titanic import STRUCTURE, titanic_counts
 from howsure.report.markup import chance_range, percent, visible
-from howsure.report.picture.drawing import Bar, Box, draw
+from howsure.report.picture.drawing import Bar, Box, Stroke, draw
 from howsure.report.picture.lettering import text_width, wrapped
 from howsure.report.picture.placing import Link, place
 from tests.report.reading import AWKWARD, drawn, texts
@@ -51,9 +51,16 @@ def test_only_a_settled_direction_has_an_arrowhead(learned, collider_rows):
     assert "30 graphs learned from resampled rows" in "".join(texts(svg))
 
 
-def test_a_saved_model_says_that_its_confidence_is_from_the_pooled_graphs(learned, tmp_path):
+def test_a_saved_model_draws_the_same_picture_and_its_clearest_arc_thickest(learned, tmp_path):
     learned.save(tmp_path / "m.howsure")
-    assert "plausible graphs that the intervals pool" in "".join(texts(hs.load(tmp_path / "m.howsure").picture()))
+    assert (svg := hs.load(tmp_path / "m.howsure").picture()) == learned.picture()
+    assert "the more clearly the data shows it" in " ".join(" ".join(texts(svg)).split())
+    assert Stroke(0, 1, evidence=4).thickness < Stroke(0, 1, evidence=12).thickness
+
+
+def test_a_saved_pool_of_tables_says_where_its_confidence_is_from(collider_rows, tmp_path):
+    hs.fit(collider_rows, prior="bdeu").save(tmp_path / "m.howsure")
+    assert "that the intervals pool" in "".join(texts(hs.load(tmp_path / "m.howsure").picture()))
 
 
 def test_a_given_arc_that_the_data_lacks_is_dashed(collider_rows):

@@ -35,28 +35,29 @@ def wide():
     return hs.fit(columns, [(name, "Y") for name in WIDE])
 
 
-def test_every_display_tells_of_the_pool_and_the_check(learned, tmp_path):
+def test_every_display_tells_of_the_graphs_and_the_refits(learned, tmp_path):
     learned.save(tmp_path / "m.howsure")
     shown = repr(hs.load(tmp_path / "m.howsure")), Page(learned._repr_html_()).text, report_of(learned, tmp_path).text
     for text in shown:
-        assert re.search(r"draw on \d+ plausible graphs and, with \d+% of the weight, .*latent classes", text)
-        assert "Checked on 150 held-out rows" in text
+        assert re.search(r"allow for \d+ plausible graphs\.\s.* no arc does not mean no effect", text)
+        assert re.search(r"Answers come from \d+ refits", text)
     assert "These tables are those of the best single graph" in shown[2]
-    assert "best single graph" in " ".join(texts(learned.picture()))
+    assert "strongest links" in "".join(texts(learned.picture()))
 
 
 def test_a_fixed_graph_claims_neither(rows):
     text = repr(hs.fit(rows, fixed_graph=True))
     assert "take it as known" in text
-    assert not re.search("plausible|held-out|classes", text)
+    assert not re.search("plausible|strongest", text)
 
 
 def test_the_json_has_the_same_facts(rows, learned, run, tmp_path):
     rows.write_csv(tmp_path / "rows.csv")
     facts = run("fit", tmp_path / "rows.csv", "-o", tmp_path / "m.howsure", "--json").json
     assert facts["summary"][1:] == repr(learned).splitlines()[1:]
-    assert f"{facts['graphs']} plausible graphs and, with {facts['class_share']:.0%}" in repr(learned)
-    assert (facts["check"]["rows"], facts["limits"]) == (150, [])
+    assert f"{facts['graphs']} plausible graphs" in repr(learned)
+    assert f"{facts['worlds']} refits" in repr(learned)
+    assert facts["limits"] == []
     assert "best single graph" in run("parameters", tmp_path / "m.howsure", "A").err
 
 
