@@ -3,15 +3,17 @@
 import doctest
 import re
 import shlex
+import shutil
 
 import pytest
 
 import howsure as hs
 from howsure.cli.main import app
-from tests.support import ROOT
+from tests.support import ROOT, shared
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PUBLIC_TABLES = ("lung.csv", "mgus.csv", "nhefs.csv")
 NUMBER = re.compile(r"(-?\d+(?:,\d{3})*(?:\.\d+|%)?)")
 
 
@@ -45,6 +47,9 @@ def test_examples_run(page, run, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     for kind, code in BLOCK.findall(page.read_text()):
+        for name in PUBLIC_TABLES:
+            if name in code:
+                shutil.copy(shared(f"tables/{name}"), tmp_path)
         if kind == "python":
             exec(compile(code, page.name, "exec"), names)
         elif kind == "pycon":

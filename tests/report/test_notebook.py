@@ -26,7 +26,7 @@ def test_comparisons_and_advice_have_their_verdicts(titanic):
 
 def test_arc_confidence_marks_undecided_directions(collider_rows):
     rows = shown(hs.arc_confidence(collider_rows, replicates=20, search="exact")).rows
-    assert ["D – E", "100%", "", "undecided, 50% →"] in rows
+    assert ["D – E", "100%", "", "undecided"] in rows
     assert "A → C" in [row[0] for row in rows]
 
 

@@ -23,7 +23,7 @@ def test_the_report_shows_a_curve_for_a_numeric_parent_and_tells_of_means(tmp_pa
     model = hs.fit(patients().rename({"Age": name}), [(name, "Ill")])
     gap = model.compare(name, None, {"Ill": "yes"}, {"Ill": "no"})
     page = model.report(
-        tmp_path / "page.html", questions=[gap, model.mean(name), model.query(name, cuts=[30])]
+        tmp_path / "page.html", target="Ill", questions=[gap, model.mean(name), model.query(name, cuts=[30])]
     ).read_text()
     (points,) = re.findall(r'<polyline points="([^"]+)" fill="none" stroke="#0b5c97"', page)
     across, down = np.array([own.split(",") for own in points.split()], float).T

@@ -62,7 +62,7 @@ def test_the_json_has_the_same_facts(rows, learned, run, tmp_path):
 
 
 def test_what_cut_a_fit_short_stays_with_it(rows, tmp_path):
-    hs.fit(rows, time_limit=1e-9).save(tmp_path / "m.howsure")
+    hs.fit(rows, search="order-search", time_limit=1e-9).save(tmp_path / "m.howsure")
     model = hs.load(tmp_path / "m.howsure")
     assert "time limit" in repr(model)
     assert "time limit" in report_of(model, tmp_path).text.partition("The method is at the end")[0]

@@ -103,7 +103,7 @@ def test_there_is_one_count_of_draws(pima, titanic, tmp_path):
 @pytest.mark.parametrize("rows", [330, 440, 900])
 def test_one_measure_of_sure(rows, tmp_path):
     """At 440 rows the 95% interval is within 5 points, and the test at a risk of 2.5% wants 503."""
-    model = hs.fit([{"A": state, "n": rows // 2} for state in ("no", "yes")], "[A]", weights="n")
+    model = hs.fit([{"A": state, "n": rows // 2} for state in ("no", "yes")], "[A]", weights="n", prior="laplace")
     opening, _, rest = report_of(model, tmp_path, questions=["A"]).text.partition("The method is at the end")
     assert ("is known to within 5" in opening) == (rows > 400)
     assert "nough data:" not in opening

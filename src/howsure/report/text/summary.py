@@ -119,8 +119,9 @@ def _graph(fit: Fit) -> Iterator[str]:
     elif not fit.is_pooled:
         yield "The graph was learned from the data, but the intervals take it as known, and may be too narrow."
     else:
-        graphs = counted(len({member.layout.graph for member in fit.worlds or fit.pool}), "plausible graph")
-        yield f"The graph was learned from the data, and the intervals allow for {graphs}."
+        graphs = len({member.layout.graph for member in fit.worlds or fit.pool})
+        others = "the arcs that it leaves out" if graphs == 1 and fit.worlds else counted(graphs, "plausible graph")
+        yield f"The graph was learned from the data, and the intervals allow for {others}."
         yield from filter(None, [weak_links_sentence(fit)])
 
 
