@@ -121,8 +121,10 @@ class Grid:
         return np.clip(points, *np.flatnonzero(masses)[[0, -1]])
 
     def numbers(self, points: Ints | Codes) -> Floats:
-        """Rounded like the column's own. A blank, or its state, is NaN."""
-        return np.append(self.rounded(np.array(self.points)), [np.nan] * 2)[points]
+        """Rounded like the column's own, but never down onto its cell's lower edge. A blank, or its state, is NaN."""
+        rounded = self.rounded(np.array(self.points))
+        fallen = np.searchsorted(self.edges, rounded) < self.point_cells
+        return np.append(self.rounded(rounded + fallen * 10.0 ** -(self.decimals or 0)), [np.nan] * 2)[points]
 
     @cached_property
     def tied(self) -> Flags:
