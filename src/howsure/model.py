@@ -413,7 +413,7 @@ class Model(Displayed):
     def predict(
         self,
         rows: Any,
-        target: str,
+        target: str | Sequence[str],
         *,
         payoffs: Payoffs | None = None,
         cuts: Sequence[float] | None = None,
@@ -425,6 +425,7 @@ class Model(Displayed):
         """The rows, with the target's most probable state and each state's probability and interval added.
 
         A numeric target gets its mean too, and with `cuts` the ranges between them in place of its bins.
+        For a time with competing events, `cuts` also give each event's chance of coming first by then.
         Each row is judged by the cells that it has. `unseen="missing"` takes a state never seen in training as blank.
         With `payoffs`, as for `decide`, each row also gets its best `action`, and the chance that it really is best.
         With `output`, the result streams to that file and None is returned.

@@ -109,9 +109,9 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Each class's probability in each row, as (rows, classes)."""
         validation.check_is_fitted(self, "model_")
         table, own = self._table(X, reset=False), self.model_._fit
-        target = own.network.schema.index(self.target_)
-        predictor = Predictor(own)
-        if len(own.network.schema) == 1:
+        target = own.schema.index(self.target_)
+        predictor = Predictor(own, rows=len(table))
+        if len(own.schema) == 1:
             shares = np.tile(own.network.values, (len(table), 1))
         else:
             chunks = evidence_chunks(own, table, target, "missing", {})

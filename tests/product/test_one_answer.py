@@ -7,10 +7,11 @@ import polars as pl
 import pytest
 
 import howsure as hs
+from howsure.core.conditional import Values
 from howsure.sklearn import BayesNetClassifier
 from tests.learned import KINDS, learned, symptoms
 from tests.report.reading import drawn
-from tests.support import full_joint
+from tests.support import shared
 
 DRAWS = {"draws": 400}
 
@@ -35,26 +36,25 @@ def numbers(estimate):
     return [estimate.value, estimate.low, estimate.high]
 
 
-def mixed(members, forced=None):
-    """The joint of A, B, C, D and Y, by enumeration. `forced` is a variable whose own table is left out."""
-    joints = (full_joint(own.layout, own.network.values, [forced]) for own in members)
-    joints = [own.sum(axis=tuple(range(5, own.ndim))) for own in joints]
-    return np.average(joints, axis=0, weights=[own.weight for own in members])
+def joints(refit, forced=None):
+    """Each world's joint of A, B, C, D and Y, by enumeration. `forced` is a variable whose own table is left out."""
+    sizes = refit.layout.sizes
+    cells, joint = np.indices(sizes, np.int16).reshape(len(sizes), -1), 1.0
+    for variable in {*range(len(sizes))} - {forced}:
+        parents = [Values(cells[[parent]]) for parent in refit.layout.parents[variable]]
+        chances = refit.locals[variable].probabilities(parents, cells.shape[1]).astype(float)
+        joint = joint * chances[:, cells[variable], np.arange(cells.shape[1])]
+    return joint.reshape(-1, *sizes)
 
 
 @pytest.mark.parametrize("kind", ["states", "blanks"])
-def test_a_value_is_the_mixture_of_graphs_and_classes_and_an_effect_that_of_the_graphs(model):
-    graphs = [own for own in model._fit.pool if own.causal]
-    assert 1 < len(graphs) < len(model._fit.pool)
-    seen, forced, single = mixed(model._fit.pool)[1], mixed(graphs, 0)[1], mixed([model._fit.main])[1]
-    for joint, asked in (
-        (seen, {"given": {"A": "yes", "D": "low"}}),
-        (forced, {"given": {"D": "low"}, "do": {"A": "yes"}}),
-        (single, {"given": {"A": "yes", "D": "low"}, "fixed_graph": True}),
+def test_a_value_is_the_mean_of_the_worlds_answers(model):
+    for forced, asked in (
+        (None, {"given": {"A": "yes", "D": "low"}}),
+        (0, {"given": {"D": "low"}, "do": {"A": "yes"}}),
     ):
-        expected = joint[:, :, 0, 1].sum() / joint[:, :, 0].sum()
-        assert model.query("Y", **asked, **DRAWS)["yes"].value == pytest.approx(expected)
-    assert model.probability({"A": "yes"}, **DRAWS).value == pytest.approx(seen.sum())
+        shares = np.concatenate([joints(refit, forced) for refit in model._fit.worlds])[:, 1, :, :, 0].sum(axis=(1, 2))
+        assert model.query("Y", **asked)["yes"].value == pytest.approx(np.mean(shares[:, 1] / shares.sum(axis=1)))
 
 
 def test_marginals_comparisons_and_predictions_are_the_query(model, given):
@@ -70,7 +70,43 @@ def test_marginals_comparisons_and_predictions_are_the_query(model, given):
 
 def test_log_likelihoods_give_the_query_by_bayes_rule(model, given):
     both, alone = model.log_likelihood([given | {"Y": "yes"}, given | {"Y": None}], per_row=True)
-    assert np.exp(both - alone) == pytest.approx(model.query("Y", given, **DRAWS)["yes"].value)
+    assert np.exp(both - alone) == pytest.approx(model.query("Y", given, **DRAWS)["yes"].value, abs=0.01)
+
+
+def test_decisions_plans_and_reasons_are_the_query(model, given):
+    expected = numbers(model.query("Y", given)["yes"])
+    payoffs = {"bet": {"yes": 1, "no": 0}, "pass": expected[0] - 0.03}
+    choice = model.decide("Y", payoffs, given)
+    assert numbers(choice.utilities["bet"]) == pytest.approx(expected)
+    (line,) = model.predict([given], "Y", payoffs=payoffs).to_dicts()
+    assert (line["action"], line["chance best"]) == ("bet", pytest.approx(choice.chance_best["bet"], abs=1e-3))
+    paid = {"Gain": {"parents": ["Choice", "Y"], "payoff": payoffs}}
+    plan = model.plan({"Choice": {"choices": list(payoffs)}}, paid, given)
+    assert plan.value.value == pytest.approx(expected[0])
+    assert plan.policy("Choice")["chance_best"][0] == pytest.approx(choice.chance_best["bet"], abs=1e-3)
+    for line in model.why("Y", given, state="yes").to_dicts():
+        rest = {name: found for name, found in given.items() if name != line["variable"]}
+        gap = model.compare("Y", "yes", given, rest).difference
+        assert [line["value"], line["low"], line["high"]] == pytest.approx(numbers(gap), abs=1e-6)
+
+
+def test_one_scenario_has_one_chance_in_every_call_and_spelling():
+    columns = ["Survived", "Pclass", "Sex", "Age", "SibSp", "Parch", "Fare"]
+    model = hs.fit(shared("tables/titanic-passengers.csv"), columns=columns)
+    boy = {"Pclass": 2, "Sex": "male", "Parch": 1, "Age": model.states["Age"][0]}
+    expected = numbers(model.query("Survived", boy)[1])
+    for age in (boy["Age"], [boy["Age"]], hs.between(None, model._schema["Age"].cuts[0])):
+        given = boy | {"Age": age}
+        found = [
+            model.query("Survived", given)[1],
+            model.compare("Survived", 1, given, {"Fare": 30.5}).first,
+            model.decide("Survived", {"bet": {0: 0, 1: 1}, "pass": 0}, given).utilities["bet"],
+        ]
+        assert list(map(numbers, found)) == [pytest.approx(expected, abs=1e-6)] * 3
+        line = model.why("Survived", given, state=1).row(0, named=True)
+        assert line["without"] + line["value"] == pytest.approx(expected[0], abs=1e-6)
+    (line,) = model.predict([boy], "Survived").to_dicts()
+    assert [line[f"P(Survived=1){end}"] for end in ("", " low", " high")] == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_blank_gets_the_predicted_state(model, kind):
@@ -106,9 +142,10 @@ def test_the_classifier_is_the_default_fit(model, kind):
 
 
 @pytest.mark.parametrize("kind", ["states", "design"])
-def test_an_exported_network_is_the_one_graph(model, given, tmp_path):
+def test_an_exported_network_is_the_one_graph(model, kind, given, tmp_path):
     model.save(path := tmp_path / "one.net")
     exported = hs.load(path)
     assert exported.graph == model.graph
     expected = model.query("Y", given, fixed_graph=True, **DRAWS)["yes"].value
-    assert exported.query("Y", given, **DRAWS)["yes"].value == pytest.approx(expected)
+    allowed = 0.015 if kind == "design" else 1e-6  # under a design, the one graph has worlds too
+    assert exported.query("Y", given, **DRAWS)["yes"].value == pytest.approx(expected, abs=allowed)

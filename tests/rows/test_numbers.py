@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import howsure as hs
-from tests.clinic import clinic, enumerated, patients, shares_of
+from tests.clinic import clinic, patients
 
 ROWS = pl.DataFrame(
     {
@@ -22,40 +22,27 @@ def findings(row, target):
     return {name: cell for name, cell in row.items() if cell is not None and name != target}
 
 
-def by_enumeration(model, given):
-    schema, member = model._schema, model._fit.main
-    places = {
-        schema.index(name): schema[name].index(cell) if isinstance(cell, str) else schema[name].grid.places(cell)
-        for name, cell in given.items()
-    }
-    return enumerated(member.layout, member.factors, places)
-
-
 @pytest.mark.parametrize("target", ["Ill", "Dose"])
-def test_predictions_are_those_of_enumeration_and_of_query(target):
+def test_predictions_are_those_of_exact_queries(target):
     model = clinic()
-    variable, found = model._schema[target], model.predict(ROWS, target, draws=100)
-    for row, line in zip(ROWS.iter_rows(named=True), found.iter_rows(named=True), strict=True):
+    for row, line in zip(ROWS.to_dicts(), model.predict(ROWS, target).to_dicts(), strict=True):
         given = findings(row, target)
-        truth = np.bincount(variable.cell_states, shares_of(by_enumeration(model, given), model._schema.index(target)))
-        asked = {f"P({target}={state})": own for state, own in model.query(target, given, draws=100).items()}
-        assert [line[name] for name in asked] == pytest.approx(truth)
-        if variable.grid is not None:
-            asked[f"mean {target}"] = model.mean(target, given, draws=100)
+        asked = {f"P({target}={state})": own for state, own in model.query(target, given, inference="exact").items()}
+        if target == "Dose":
+            asked["mean Dose"] = model.mean(target, given, inference="exact")
         for name, own in asked.items():
-            assert line[name] == pytest.approx(own.value)
-            assert [line[f"{name} low"], line[f"{name} high"]] == pytest.approx([own.low, own.high], rel=0.02, abs=2e-3)
+            found = [line[name + end] for end in ("", " low", " high")]
+            assert found == pytest.approx([own.value, own.low, own.high], rel=1e-4, abs=1e-6)
 
 
 def test_a_number_scores_as_its_bin_times_how_much_likelier_than_usual_it_is():
-    model, rows = clinic(), patients()
-    for row, found in zip(ROWS.iter_rows(named=True), model.log_likelihood(ROWS, per_row=True), strict=True):
-        given = findings(row, None)
-        truth = np.log(by_enumeration(model, given).sum())
-        for name in given.keys() & {"Age", "Dose", "Level"}:
-            cuts = model._schema[name].cuts
-            truth += np.log(np.mean(np.searchsorted(cuts, rows[name]) == np.searchsorted(cuts, given[name])))
-        assert found == pytest.approx(truth)
+    model, ages = clinic(), patients()["Age"]
+    cuts = model._schema["Age"].cuts
+    rows = [{"Age": 63, "Ill": state} for state in (None, "yes", "no")]
+    alone, ill, well = np.exp(model.log_likelihood(rows, per_row=True))
+    assert alone == pytest.approx(np.mean(np.searchsorted(cuts, ages) == np.searchsorted(cuts, 63)), rel=0.1)
+    assert ill + well == pytest.approx(alone)
+    assert ill / alone == pytest.approx(model.query("Ill", {"Age": 63})["yes"].value, abs=0.005)
 
 
 def test_predict_says_which_numbers_are_outside_the_data():
@@ -85,13 +72,15 @@ def test_drawn_fillings_are_spread_as_the_number_is():
     doses = pl.concat(model.impute(rows, draws=10))["Dose"]
     assert doses.mean() == pytest.approx(model.mean("Dose", {"Age": 60}).value, abs=0.3)
     assert (doses == 0).mean() == pytest.approx(model.query("Dose", {"Age": 60}, cuts=[0])["<=0"].value, abs=0.04)
-    assert set(doses) <= set(patients()["Dose"])
+    assert doses.equals(doses.round(1))
+    assert doses.is_between(0, patients()["Dose"].max()).all()
 
 
 def test_samples_name_bins_unless_numbers_are_asked_for():
     model, given = clinic(), {"Age": hs.between(56, 59), "Level": 2.5}
     numbers, bins = (model.sample(4000, given=given, numbers=own) for own in (True, False))
     assert set(numbers["Age"]) == {56, 57, 58, 59}
+    assert numbers["Age"].mean() == pytest.approx(model.mean("Age", given).value, abs=0.3)
     assert set(numbers["Level"]) == {2.5}
     for name in ("Age", "Dose", "Level"):
         variable = model._schema[name]

@@ -40,7 +40,7 @@ def test_each_row_gets_what_a_query_gives(model, method):
 
 def test_intervals_allow_for_a_learned_graph_and_for_blanks_in_training():
     learned = hs.fit(decode(TRUTH.schema, holed(TRUTH, 150, 0.1)))
-    assert len(learned._fit.pool) > 1
+    assert learned._fit.is_pooled
     assert_as_query(learned, ROWS[:6], draws=200)
 
 

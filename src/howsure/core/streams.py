@@ -24,6 +24,7 @@ class Stream(IntEnum):
     GRAPH_CHECK = 30
     DESIGN = 31
     NEW_ROWS = 40
+    BLENDS = 41
     WORLD_WEIGHTS = 60
     WORLD_GRAPHS = 61
     WORLD_PRIORS = 62

@@ -1,7 +1,7 @@
 """Whether there is enough data for an error within epsilon, but for a risk of delta."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import Any
@@ -25,11 +25,11 @@ from howsure.intervals.moments import case_variances, pseudo_counts
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import require_room, summarize
 from howsure.io.frames import Frame, frame_of
-from howsure.questions.account import as_seen, matching_rows
+from howsure.questions.account import kind_of_case
 from howsure.questions.asking import distributions
 from howsure.questions.numeric import Mean
 from howsure.questions.parameters import information, parameter_spread
-from howsure.questions.requests import Shape
+from howsure.questions.requests import Request, Shape
 from howsure.questions.subjects import Subject, drawn
 
 RULES = ("normal", "chebyshev", "paper")
@@ -285,19 +285,22 @@ def advice_on(fit: Fit, subject: Subject, goal: Goal, settings: IntervalSettings
     advice = _advice(
         fit, goal, question, rows_needed, rows[short], needed[short], rows[order[unseen[order]]], tuple(warnings)
     )
-    if not len(rows) and not advice.enough:  # no table lies behind it, so the kinds of case are its own findings
-        evidences = [request.evidence for request in subject.requests]
-        support, name = (
-            matching_rows(fit, evidences).round(1),
-            ", ".join(fit.schema.names[at] for at in subject.targets),
-        )
-        kinds = {
-            "variable": [name] * len(support),
-            "given": [as_seen(fit, own).describe(fit.schema) for own in evidences],
-        }
-        needed = np.ceil(support * rows_needed / (fit.rows or 1))
-        advice = replace(advice, _short=kinds | {"support": support.tolist(), "needed": list(map(int, needed))})
+    if fit.refits(settings.fixed_graph) and not len(rows) and not advice.enough:  # no table lies behind it
+        advice = replace(advice, _short=_short_of_findings(fit, subject.requests, rows_needed, settings))
     return replace(advice, _tightened=not goal.relative and bool(margins.min() < goal.epsilon))
+
+
+def _short_of_findings(
+    fit: Fit, requests: Sequence[Request], rows_needed: int, settings: IntervalSettings
+) -> dict[str, list[Any]]:
+    """The kind of case that each side rests on, the rarest first."""
+    kinds = sorted({kind_of_case(fit, request, settings) for request in requests}, key=lambda kind: kind[::-1])
+    return {
+        "variable": [", ".join(fit.schema.names[target] for target in requests[0].targets or ())] * len(kinds),
+        "given": [findings for findings, _ in kinds],
+        "support": [round(rows, 1) for _, rows in kinds],
+        "needed": [math.ceil(rows * rows_needed / fit.rows) for _, rows in kinds],
+    }
 
 
 def _bootstrap(fit: Fit, settings: IntervalSettings) -> IntervalSettings:

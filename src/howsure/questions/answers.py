@@ -88,7 +88,7 @@ class Answer(Displayed, Mapping[Any, Estimate]):
         """The table rows behind the uncertainty of one state (the least sure, by default), largest share first.
 
         `derivatives` tells how fast that state's probability moves with the row's parameter for each of `states`.
-        Where the model has no tables behind its answers, as with numbers or a learned graph, the lines are the findings.
+        Where no tables lie behind the answer, as with numbers or a learned graph, the lines are the findings.
         """
         result = least_sure([own.sd or 0 for own in self._estimates]) if state is None else self._position(state)
         if self._fit.refits(self._settings.fixed_graph):
@@ -213,7 +213,9 @@ def _answer(
     fit: Fit, targets: tuple[int, ...], evidence: Evidence, found: Distribution, own: Spread | None,
     settings: IntervalSettings, ask: Asker | None, settled: bool = False,
 ) -> Answer:  # fmt: skip
-    warnings = () if settled else question_cautions(fit, found, own, settings, ask, evidence=evidence if ask else None)
+    warnings = (
+        () if settled else question_cautions(fit, found, own, settings, ask, request=ask and Request(targets, evidence))
+    )
     sampling, error = None, found.monte_carlo
     if error is not None:
         states = product(*(fit.schema.variables[target].states for target in targets))
@@ -225,17 +227,17 @@ def _answer(
 
 def question_cautions(
     fit: Fit, found: Distribution, own: Spread | None, settings: IntervalSettings, ask: Asker | None = None,
-    result: int | None = None, evidence: Evidence | None = None,
+    result: int | None = None, request: Request | None = None,
 ) -> tuple[str, ...]:  # fmt: skip
-    """Thin rows are looked for behind the `result`, or else the least sure one; or in worlds, behind the `evidence`."""
+    """Thin rows are looked for behind the `result`, or else the least sure one; or in worlds, behind the `request`."""
     of_sampling = () if found.monte_carlo is None else tuple(found.monte_carlo.cautions(own))
     if own is None:
         return of_sampling
     drivers = None
-    if evidence is not None and found.unsupported > WORTH_SAYING:
-        of_sampling += (lack_of_overlap(fit.schema, evidence, found.unsupported),)
+    if request is not None and found.unsupported > WORTH_SAYING:
+        of_sampling += (lack_of_overlap(fit.schema, request.evidence, found.unsupported),)
     if fit.refits(settings.fixed_graph):
-        of_sampling += () if evidence is None else account.few_rows_cautions(fit, evidence, found.values, own.sds[0])
+        of_sampling += account.few_rows_cautions(fit, request, found.values, own.sds[0], settings) if request else ()
     elif ask is not None and found.monte_carlo is None and not without_table(fit):
         result = least_sure(own.sds.max(axis=0)) if result is None else result
         with suppress(TooWideError):  # a regression's factors may be quick to ask where its table is not

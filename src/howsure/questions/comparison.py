@@ -191,8 +191,8 @@ def compare(fit: Fit, gap: Gap, settings: IntervalSettings) -> Comparison:
     )
     general = [message for side in gap.sides for message in target_cautions(fit, gap.targets, side)]
     general += overlap_cautions(fit, gap.both, [side.unsupported for side in sides])
-    for place, side in enumerate(gap.sides if found is not None and settings.few_worlds else ()):
-        general += few_rows_cautions(fit, side, whole.values[place : place + 1], found.sds[:, place])  # type: ignore[union-attr]
+    for place, side in enumerate(gap.requests if found is not None and settings.few_worlds else ()):
+        general += few_rows_cautions(fit, side, whole.values[place : place + 1], found.sds[:, place], settings)  # type: ignore[union-attr]
     if found is not None and error is not None:
         found = error.allowed_for(found, *_BOUNDS)
     every = estimates(whole.values, found, settings, tuple(dict.fromkeys((*warnings, *general))))

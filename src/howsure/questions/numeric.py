@@ -21,11 +21,11 @@ from howsure.intervals.measures import mean_measure, numbers_of, quantile_measur
 from howsure.intervals.methods import require_draws
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import Bounds, Spread, estimates, summarize
+from howsure.questions.account import few_rows_cautions
 from howsure.questions.answers import Answer, question_cautions
 from howsure.questions.asking import Distribution, distributions
 from howsure.questions.comparison import Comparison
 from howsure.questions.monte_carlo import Sampling
-from howsure.questions.overlap import WORTH_SAYING, lack_of_overlap
 from howsure.questions.requests import Request, cut_request, measured
 from howsure.questions.sides import Sides, condition, overlap_cautions
 
@@ -77,8 +77,8 @@ def _amount(
     (found,) = asked(fit, [request], settings)
     assert request.measure is not None and request.targets
     spread = _spread(found, settings, request.measure.bounds)
-    warnings = (*question_cautions(fit, found, spread, settings), *target_cautions(fit, request.targets, evidence))
-    warnings += (lack_of_overlap(fit.schema, evidence, found.unsupported),) * (found.unsupported > WORTH_SAYING)
+    warnings = question_cautions(fit, found, spread, settings, request=request)
+    warnings += target_cautions(fit, request.targets, evidence)
     sampling = found.monte_carlo and found.monte_carlo.summary(["mean"])
     (amount,) = estimates(found.values, spread, settings, warnings)
     return Mean(**vars(amount), question=question, rows=fit.rows, sampling=sampling), np.hstack(
@@ -107,6 +107,8 @@ def compare_means(fit: Fit, target: int, sides: Sides, up_to: float | None, sett
     warnings = [message for side in sides.evidence for message in target_cautions(fit, (target,), side)]
     for place, side in enumerate((one, other)):
         warnings += question_cautions(fit, side, spread and spread.part(slice(place, place + 1)), settings)
+        if spread is not None and settings.few_worlds:
+            warnings += few_rows_cautions(fit, requests[place], side.values, spread.sds[:, place], settings)
     warnings += overlap_cautions(fit, sides, (one.unsupported, other.unsupported))
     *amounts, log_ratio = estimates(contrasts(means), spread, settings, tuple(dict.fromkeys(warnings)))
     first, second = (
@@ -151,7 +153,7 @@ def in_ranges(
     (found,) = asked(fit, [request], settings)
     spread = _spread(found, settings, (0, 1))
     chances = estimates(
-        found.values, spread, settings, question_cautions(fit, found, spread, settings, evidence=request.evidence)
+        found.values, spread, settings, question_cautions(fit, found, spread, settings, request=request)
     )
     sampling = found.monte_carlo and found.monte_carlo.summary(
         list(map(", ".join, product(*(own.states for own in shown))))

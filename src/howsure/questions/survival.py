@@ -76,7 +76,7 @@ def survival(
     curves, warnings = {}, list[str]()
     for label, request, found in zip(groups, requests, asked(fit, requests, settings), strict=True):
         spread = summarize(found.groups, settings, (0, 1)) if found.groups else None
-        warnings += question_cautions(fit, found, spread, settings, evidence=request.evidence)
+        warnings += question_cautions(fit, found, spread, settings, request=request)
         warnings += target_cautions(fit, targets, groups[label])
         curves[label] = estimates(found.values, spread, settings)
     across = "" if by is None else f"do({schema.names[by]})" if intervene else schema.names[by]

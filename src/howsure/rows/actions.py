@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from howsure.core.arrays import Floats
+from howsure.core.arrays import Floats, Ints
 from howsure.core.errors import HowsureError
-from howsure.core.evidence import Evidence
 from howsure.core.schema import Schema
+from howsure.inference.induction import times_best
 from howsure.intervals.settings import IntervalSettings
+from howsure.questions.decisions.blending import BLENDS, blended, shares_of_blends
 from howsure.questions.decisions.payoffs import Actions, Payoffs
-from howsure.rows.lines import Lines
-from howsure.rows.predictor import Predictor
+from howsure.rows.members import in_blocks
+
+_BLOCK_CELLS = 2**18
 
 
 def checked_actions(schema: Schema, target: int, payoffs: Payoffs, cuts: Sequence[float] | None) -> Actions:
@@ -26,28 +28,28 @@ def checked_actions(schema: Schema, target: int, payoffs: Payoffs, cuts: Sequenc
     return actions
 
 
-def action_columns(
-    actions: Actions, predictor: Predictor, lines: Lines, target: int, values: Floats, settings: IntervalSettings | None
-) -> list[pl.Series]:
-    """The best action, with `settings` the chance that it really is, and each action's expected payoff."""
+def chance_best(actions: Actions, values: Floats, groups: Sequence[Floats], settings: IntervalSettings) -> Floats:
+    """In each line, that of the action which its `values` choose. The `groups` are (states, lines, draws)."""
+    if not groups:
+        return np.full(values.shape[1], np.nan)
+    draws, lines = np.concatenate(groups, axis=2), np.arange(values.shape[1])
+
+    def in_blends(block: Ints) -> Floats:
+        payoffs = np.tensordot(actions.payoffs, blended(draws[:, block], settings), 1)
+        return shares_of_blends(times_best(payoffs, actions.tie))
+
+    if settings.few_worlds:
+        each = np.hstack(list(map(in_blends, in_blocks(lines, max(1, _BLOCK_CELLS // (len(draws) * BLENDS))))))
+    else:
+        each = actions.chances_of_best(np.tensordot(actions.payoffs, draws, 1))
+    return np.where(np.isnan(values[0]), np.nan, each[actions.best(actions.payoffs @ values), lines])
+
+
+def action_columns(actions: Actions, values: Floats, chances: Floats | None) -> list[pl.Series]:
+    """The best action, any `chances` that it really is, and each action's expected payoff."""
     expected = actions.payoffs @ values
     best = np.where(np.isnan(values[0]), len(expected), actions.best(expected))
     numbers = {f"payoff of {name}": own for name, own in zip(actions.names, expected, strict=True)}
-    if settings is not None:
-        numbers = {"chance best": _chances(actions, predictor, lines, target, values, settings)} | numbers
+    numbers = numbers if chances is None else {"chance best": chances} | numbers
     names = pl.Series("action", [*actions.names, None], dtype=pl.String)
     return [names.gather(best), *(pl.Series(name, own, nan_to_null=True) for name, own in numbers.items())]
-
-
-def _chances(
-    actions: Actions, predictor: Predictor, lines: Lines, target: int, values: Floats, settings: IntervalSettings
-) -> Floats:
-    chances, measure = np.full(lines.size, np.nan), actions.request(predictor.fit.schema, target, Evidence()).measure
-
-    def of_block(own: Lines, values: Floats) -> Floats:
-        if not (groups := predictor.draws(own, target, settings, measure)):
-            return np.full(own.size, np.nan)
-        each = actions.chances_of_best(np.tensordot(actions.payoffs, np.concatenate(groups, axis=2), 1))
-        return each[actions.best(actions.payoffs @ values), np.arange(own.size)]
-
-    return predictor.by_kind(lines, target, values, settings, of_block, chances)

@@ -22,7 +22,7 @@ _FEWEST_LANES = 200  # to choose among, so that even one draw may come from any 
 
 def most_probable(fit: Fit, lines: Lines, summed_out: Sequence[int] = ()) -> Codes:
     """The jointly most probable states: exactly for one graph of tables, and else as far as changing one can tell."""
-    predictor, blank = Predictor(fit), lines.codes == MISSING
+    predictor, blank = Predictor(fit, rows=lines.size), lines.codes == MISSING
     filled = lines._replace(
         codes=(predictor.rows(fit.main).most_probable(lines) if fit.main.is_tabular else lines.codes).copy()
     )
@@ -43,7 +43,8 @@ def most_probable(fit: Fit, lines: Lines, summed_out: Sequence[int] = ()) -> Cod
 def mean_numbers(fit: Fit, lines: Lines, variable: int) -> Floats:
     """In each line where a number is blank, its mean given the other cells. NaN in the rest."""
     means, blank = np.full(lines.size, np.nan), np.flatnonzero(lines.codes[variable] == MISSING)
-    means[blank] = Predictor(fit).values(lines.take(blank), variable, mean_measure(fit.schema.variables[variable]))[0]
+    measure = mean_measure(fit.schema.variables[variable])
+    means[blank] = Predictor(fit, rows=lines.size).values(lines.take(blank), variable, measure)[0]
     return means
 
 

@@ -52,21 +52,14 @@ def impute(
         if codes[position].min() == MISSING and ({variable.name, name} & {*chosen} or column_of(table, name) is None)
     ]
     grids = {position: own.grid for position, own in holed if own.grid and not _names_bins(lines, position)}
-    if follow_up := [
-        variable.name
-        for position, variable in holed
-        if variable.grid
-        and any(variable.grid.open)
-        and np.isnan(lines.numbers[1, position, codes[position] == MISSING]).any()
-    ]:  # type: ignore[index]
-        warn(
-            f"Blanks in {listing(follow_up)} stay blank, as the data can't tell how far beyond its limit they may lie."
-        )
-    holed = [(position, variable) for position, variable in holed if not (variable.grid and any(variable.grid.open))]
+    unbounded = {position: own.name for position, own in holed if own.grid and any(own.grid.open)}
+    if left := [name for position, name in unbounded.items() if lines.is_blank(position).any()]:
+        warn(f"Blanks in {listing(left)} stay blank, as the data can't tell how far beyond its limit they may lie.")
+    holed = [(position, variable) for position, variable in holed if position not in unbounded]
     results, impossible = [], np.zeros(codes.shape[1], bool)
 
     def with_blanks_filled(result: Frame, position: int, variable: Variable, own: Codes) -> Frame:
-        blank = (codes[position] == MISSING) & (lines.numbers is None or np.isnan(lines.numbers[1, position]))
+        blank = lines.is_blank(position)
         if (grid := grids.get(position)) is None:
             own = own if draws is None else np.append(variable.cell_states, MISSING)[own].astype(np.int16)
             return filled(result, variable, own, blank) if (blank := blank & (own != MISSING)).any() else result

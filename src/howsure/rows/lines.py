@@ -1,21 +1,19 @@
 """A user's rows, as each member of a fit needs them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from howsure.core.arrays import Codes, Floats, Ints
+from howsure.core.arrays import Codes, Flags, Floats, Ints
 from howsure.core.conditional import Values
 from howsure.core.dataset import MISSING, Dataset
 from howsure.core.network import Layout
 from howsure.core.ranges import Between
 from howsure.core.schema import Schema
-from howsure.inference.parts import alike, distinct
-from howsure.inference.worlds.findings import Findings, numbers_as_values, range_weights
-
-_BLANK, _KNOWN, _WITHIN = range(3)
-_MOST_LINES = 2**13  # in one Findings, whose codes must fit in 16 bits
+from howsure.inference.parts import distinct
+from howsure.inference.worlds.cases import BLANK, KNOWN, WITHIN, Cases
+from howsure.inference.worlds.findings import numbers_as_values, range_weights
 
 
 class Lines(NamedTuple):
@@ -54,11 +52,18 @@ class Lines(NamedTuple):
         return distinct(np.vstack((self.codes, *np.nan_to_num(self.numbers, nan=np.finfo(float).tiny))))
 
     def without(self, variable: int) -> "Lines":
+        return self.with_state(variable, MISSING)
+
+    def with_state(self, variable: int, state: int) -> "Lines":
         codes, numbers = self.codes.copy(), None if self.numbers is None else self.numbers.copy()
-        codes[variable] = MISSING
+        codes[variable] = state
         if numbers is not None:
             numbers[:, variable] = np.nan
         return Lines(codes, numbers)
+
+    def is_blank(self, variable: int) -> Flags:
+        """A cell that is known as a range is not."""
+        return (self.codes[variable] == MISSING) & (self.numbers is None or np.isnan(self.numbers[1, variable]))
 
     def outside(self, schema: Schema) -> dict[int, int]:
         """By variable, how many numbers lie outside the range of the data."""
@@ -73,37 +78,21 @@ class Lines(NamedTuple):
         inner = len(layout.sizes) - len(self.codes)
         return np.pad(self.codes, ((0, inner), (0, 0)), constant_values=MISSING) if inner else self.codes
 
-    def findings(self, schema: Schema) -> Iterator[tuple[Ints, Findings]]:
-        """Lines that know the same variables, in the cells of a member with this schema."""
-        roles = np.where(self.codes == MISSING, _BLANK, _KNOWN).astype(np.int8)
-        for position, variable in zip(range(len(roles)), schema, strict=False):
-            if variable.grid is not None and self.numbers is not None:
-                number, low, _ = self.numbers[:, position]
-                names_a_bin = np.isnan(number) & np.isin(self.codes[position], range(len(variable.cuts or ()) + 1))
-                roles[position, names_a_bin | ~np.isnan(low)] = _WITHIN
-        for group in alike(roles):
-            for lines in np.array_split(group, -(-len(group) // _MOST_LINES)):
-                known = {
-                    at: self._known(schema, at, lines) for at in np.flatnonzero(roles[:, lines[0]] == _KNOWN).tolist()
-                }
-                weights = {
-                    at: self._within(schema, at, lines) for at in np.flatnonzero(roles[:, lines[0]] == _WITHIN).tolist()
-                }
-                yield lines, Findings(known, weights, lines=len(lines))
-
-    def _known(self, schema: Schema, position: int, lines: Ints) -> Values:
-        if schema.variables[position].grid is None or self.numbers is None:
-            return Values(self.codes[position, lines][None])
-        return numbers_as_values(schema.variables[position], self.numbers[0, position, lines])
-
-    def _within(self, schema: Schema, position: int, lines: Ints) -> Floats:
-        variable = schema.variables[position]
-        assert self.numbers is not None and variable.grid is not None
-        weights, bounds = (
-            (variable.cell_states[:, None] == self.codes[position, lines]) * 1.0,
-            self.numbers[1:, position, lines],
-        )
-        for place in np.flatnonzero(~np.isnan(bounds[0])):
-            inside = range_weights(variable.grid, Between(*bounds[:, place], strict_low=True), in_place=False)
-            weights[: len(inside), place] = inside
-        return weights
+    def cases(self, schema: Schema) -> Cases:
+        """In the cells of a member with this schema. There are MOST_LINES at most."""
+        roles, known, weights = np.full((len(schema), self.size), BLANK, np.int8), {}, {}
+        roles[: len(self.codes)][self.codes != MISSING] = KNOWN
+        for position, (variable, codes) in enumerate(zip(schema, self.codes, strict=False)):
+            if variable.grid is None or self.numbers is None:
+                known[position] = Values(np.maximum(codes, 0)[None])
+                continue
+            numbers, lows, highs = self.numbers[:, position]
+            known[position], is_range = numbers_as_values(variable, numbers), ~np.isnan(lows)
+            names_a_bin = np.isnan(numbers) & (codes != MISSING) & (codes <= len(variable.cuts or ()))
+            if (within := names_a_bin | is_range).any():
+                roles[position, within], weights[position] = WITHIN, (variable.cell_states[:, None] == codes) * 1.0
+            ranges, kinds = np.unique(np.column_stack((lows, highs))[is_range], axis=0, return_inverse=True)
+            if inside := [range_weights(variable.grid, Between(*ends, strict_low=True), False) for ends in ranges]:
+                weights[position][:, is_range] = 0
+                weights[position][: len(inside[0]), is_range] = np.array(inside)[kinds.ravel()].T
+        return Cases(roles, known, weights)

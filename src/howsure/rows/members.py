@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from howsure.core.arrays import Codes, Flags, Floats
+from howsure.core.arrays import Codes, Flags, Floats, Ints
 from howsure.core.conditional import Refit
 from howsure.core.dataset import MISSING
 from howsure.core.errors import warn
@@ -14,29 +14,38 @@ from howsure.core.fit import Member
 from howsure.inference.plan import TooWideError
 from howsure.inference.rows import RowProduct
 from howsure.inference.target import IRRELEVANT, TargetRows
-from howsure.inference.worlds.weighting import drawn_cases
+from howsure.inference.worlds.case_weighting import drawn_fillings
+from howsure.inference.worlds.cases import MOST_LINES
 from howsure.intervals.draws import Batch
 from howsure.learning.local.settled import settled
-from howsure.questions.in_refits import Effort, solved
+from howsure.questions.case_by_case import solved_cases
+from howsure.questions.in_refits import Effort
 from howsure.questions.requests import spread_out
 from howsure.rows.lines import Lines
 
 Result = TypeVar("Result")
-_FILLING_PARTICLES = 256
+_FILLING_PARTICLES, _FILLED_AT_ONCE = 256, 512
+
+
+def in_blocks(lines: Ints, most: int) -> list[Ints]:
+    return np.array_split(lines, max(-(-len(lines) // most), 1))
 
 
 class WorldRows:
-    """Each line is solved as a query with its findings would be."""
+    """Each line is solved as a query with its findings would be, or if that takes sampling, `roughly`."""
 
-    def __init__(self, refit: Refit, effort: Effort) -> None:
-        self.refit, self._schema, self._effort = refit, refit.layout.schema, effort
+    def __init__(self, refit: Refit, effort: Effort, roughly: bool = False) -> None:
+        self.refit, self._schema, self._effort, self._roughly = refit, refit.layout.schema, effort, roughly
+
+    def _solved(self, lines: Lines, target: int | None) -> tuple[Floats, Floats]:
+        blocks = (lines.take(block).cases(self._schema) for block in in_blocks(np.arange(lines.size), MOST_LINES))
+        parts = [solved_cases(self.refit, cases, target, self._effort, self._roughly) for cases in blocks]
+        shares, totals = (np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
+        return shares, totals
 
     def in_each_world(self, lines: Lines, target: int) -> Floats:
         """(the target's cells in this member, lines, lanes), and NaN in a line that is impossible."""
-        shares = np.empty((self._schema.fine.sizes[target], lines.size, self.refit.lanes))
-        for chosen, findings in lines.findings(self._schema):
-            shares[:, chosen] = solved(self.refit, findings, (target,), self._effort).shares.swapaxes(1, 2)
-        return shares
+        return self._solved(lines, target)[0].swapaxes(1, 2)
 
     def spread_out(self, cells: Floats, target: int, points: bool) -> Floats:
         return spread_out(self._schema.variables[target], cells, points)
@@ -47,10 +56,8 @@ class WorldRows:
 
     def log_likelihoods(self, lines: Lines) -> Floats:
         """That of a number is its bin's, times how much likelier the model makes it than is usual within that bin."""
-        logs = np.empty(lines.size)
-        for chosen, findings in lines.findings(self._schema):
-            totals = solved(self.refit, findings, (), self._effort, whole=True).log_totals
-            logs[chosen] = np.logaddexp.reduce(totals, axis=0) - np.log(len(totals))
+        totals = self._solved(lines, None)[1]
+        logs = np.logaddexp.reduce(totals, axis=0) - np.log(len(totals))
         for position, variable in enumerate(self._schema):
             if variable.grid is not None and lines.numbers is not None:
                 overall = np.log(
@@ -60,10 +67,12 @@ class WorldRows:
         return logs
 
     def drawn(self, lines: Lines, lane: int, random: np.random.Generator) -> Codes:
-        """The lines as points, with their unknown cells drawn in one world."""
-        refit, points = self.refit.take(slice(lane, lane + 1)), np.empty(lines.codes.shape, np.int16)
-        for chosen, findings in lines.findings(self._schema):
-            points[:, chosen] = drawn_cases(refit, findings, _FILLING_PARTICLES, 1, random)[: len(points), 0]
+        """With each blank drawn in one world, a number as one of its points."""
+        refit, points = self.refit.take(slice(lane, lane + 1)), lines.codes.copy()
+        for block in in_blocks(np.flatnonzero((lines.codes == MISSING).any(axis=0)), _FILLED_AT_ONCE):
+            if len(block):
+                filled = drawn_fillings(refit, lines.take(block).cases(self._schema), _FILLING_PARTICLES, random)
+                points[:, block] = filled[: len(points)]
         return points
 
 

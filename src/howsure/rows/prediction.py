@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from howsure.core.arrays import Flags, Floats
-from howsure.core.cuts import checked_cuts
 from howsure.core.dataset import Dataset
 from howsure.core.errors import HowsureError, listing, unknown_name, warn
 from howsure.core.evidence import Evidence
@@ -21,7 +20,6 @@ from howsure.core.schema import Schema
 from howsure.fitting.build import FitAndRows
 from howsure.intervals.cautions import cautions, graph_cautions, outside_the_data
 from howsure.intervals.keywords import IntervalOptions, asking
-from howsure.intervals.measures import Measure, mean_measure
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import Spread
 from howsure.io.frames import Frame
@@ -29,9 +27,10 @@ from howsure.io.tables import ReadOptions, as_dataset, encode_rows, library_of, 
 from howsure.io.tables.forking import stacked
 from howsure.io.tables.output.filling import column_of, is_frame, own_names, with_column
 from howsure.learning.missing.hidden import with_blanks
-from howsure.questions.decisions.payoffs import Actions, Payoffs
-from howsure.questions.requests import cut_request
-from howsure.rows.actions import action_columns, checked_actions
+from howsure.questions.decisions.payoffs import Payoffs
+from howsure.questions.survival import kind_of_event
+from howsure.rows.actions import checked_actions
+from howsure.rows.columns import Columns
 from howsure.rows.lines import Lines
 from howsure.rows.predictor import Predictor
 
@@ -67,7 +66,7 @@ class Impossible:
 
 
 def predict(
-    fitted: FitAndRows, rows: Any, target: str, *, intervals: bool = True, unseen: str = "error",
+    fitted: FitAndRows, rows: Any, target: str | Sequence[str], *, intervals: bool = True, unseen: str = "error",
     output: PathLike | None = None, payoffs: Payoffs | None = None, cuts: Sequence[float] | None = None, **options: Any,
 ) -> Frame:  # fmt: skip
     """The rows with the target's most probable state and each state's probability; with `output`, None."""
@@ -78,7 +77,7 @@ def predict(
     reading = cast(ReadOptions, {name: own for name, own in options.items() if name in ReadOptions.__annotations__})
     asked = {name: own for name, own in options.items() if name not in reading and own is not None}
     fit = fitted.fit
-    position = fit.schema.index(target)
+    position = _position(fit, target, cuts)
     actions = None if payoffs is None else checked_actions(fit.schema, position, payoffs, cuts)
     cuts = cuts if actions is None else actions.cuts
     if output is not None and output != "-":
@@ -89,7 +88,11 @@ def predict(
             if settings.draws_chosen or settings.few_worlds
             else replace(settings, draws=min(settings.draws, DEFAULT_DRAWS))
         )
-        chunks = _predicted(fit, rows, position, settings, intervals, unseen, reading, actions, cuts)
+        columns = Columns(fit, position, cuts, actions, settings if intervals else None)
+        chunks = _predicted(fit, evidence_chunks(fit, rows, position, unseen, reading), position, columns, settings)
+        if intervals and fit.is_uncertain:
+            for message in cautions(fit, Spread(np.ones((1, 1)), np.zeros((1, 1)), np.ones((1, 1))), settings):
+                warn(message)
         name = fit.schema.names[position]
         if output is not None:
             write_table(output, (_joined(frame, new, name) for frame, new in chunks))
@@ -100,12 +103,23 @@ def predict(
     return to_library(_joined(stacked(frames), stacked(new), name), library_of(rows))
 
 
+def _position(fit: Fit, target: str | Sequence[str], cuts: Sequence[float] | None) -> int:
+    """A time may be named with its status, as in a query."""
+    named = [fit.schema.index(name) for name in (target if isinstance(target, list | tuple) else [target])]
+    for position in named:
+        if {*named} == {position} or ({*named} == {position, kind_of_event(fit, position)} and cuts is not None):
+            return position
+    raise HowsureError(
+        f"predict takes one target, or with cuts a time and its competing events, not {target!r}. Ask for each in turn."
+    )
+
+
 def evidence_chunks(
     fit: Fit, rows: Any, target: int, unseen: str, reading: ReadOptions
 ) -> Iterator[tuple[pl.DataFrame, Lines]]:
-    """The target's own column isn't read, so it may hold anything."""
-    schema = fit.schema
-    others = Schema(schema.variables[:target] + schema.variables[target + 1 :])
+    """The target's own column isn't read, so it may hold anything. Nor is a time's status, which comes with it."""
+    schema, unread = fit.schema, (target, kind_of_event(fit, target))
+    others = Schema(tuple(variable for position, variable in enumerate(schema) if position not in unread))
     if not others:
         raise HowsureError(f"The model has no variable but {schema.names[target]!r} to predict from. Use query.")
     step = _CHUNK_RESULTS // schema.sizes[target]
@@ -116,46 +130,14 @@ def evidence_chunks(
 
 
 def _predicted(
-    fit: Fit, rows: Any, target: int, settings: IntervalSettings, intervals: bool, unseen: str, reading: ReadOptions,
-    actions: Actions | None, cuts: Sequence[float] | None,
-) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:  # fmt: skip
-    variable, predictor, impossible = (
-        fit.schema.variables[target],
-        Predictor(fit, settings.fixed_graph, settings.seed),
-        Impossible(),
-    )
-    mean = mean_measure(variable) if variable.grid is not None and not any(variable.grid.open) else None
-    ranges: Measure | None = None
-    if cuts is not None:
-        request, (variable,) = cut_request(fit.schema, (target,), checked_cuts(cuts), Evidence())
-        ranges = request.measure
-    states = pl.Series(f"predicted {variable.name}", [*variable.states, None], dtype=pl.String)
-    outside = Counter[int]()
-    for frame, lines in track(evidence_chunks(fit, rows, target, unseen, reading), "Predicting, chunk"):
-        numbers = _estimates(predictor, lines, target, settings if intervals else None, ranges)
-        values = numbers[""]
-        impossible.add(lost := np.isnan(values[0]))
-        columns = [
-            pl.Series(f"P({variable.name}={state}){suffix}", own[code], nan_to_null=True)
-            for code, state in enumerate(variable.states)
-            for suffix, own in numbers.items()
-        ]
-        if mean is not None:
-            means = _estimates(predictor, lines, target, settings if intervals else None, mean).items()
-            columns += [
-                pl.Series(f"mean {variable.name}{suffix}", found[0], nan_to_null=True) for suffix, found in means
-            ]
+    fit: Fit, chunks: Iterator[tuple[pl.DataFrame, Lines]], target: int, columns: Columns, settings: IntervalSettings
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    predictor, impossible, outside = None, Impossible(), Counter[int]()
+    for frame, lines in track(chunks, "Predicting, chunk"):
+        predictor = predictor or Predictor(fit, settings.fixed_graph, settings.seed, lines.size)
+        new = columns.of(predictor, lines)
+        impossible.add(new.to_series().is_null().to_numpy())
         outside.update(lines.outside(fit.schema))
-        if actions is not None:
-            columns += action_columns(
-                actions,
-                predictor,
-                lines,
-                target,
-                values,
-                settings if intervals else None,
-            )
-        new = pl.DataFrame([states.gather(np.where(lost, len(values), values.argmax(axis=0))), *columns])
         if taken := [name for name in frame.columns if name.strip() in new.columns]:
             raise HowsureError(
                 f"The rows already have {listing(taken, 4)}, which predict would add. Drop or rename them."
@@ -168,18 +150,6 @@ def _predicted(
     others = Evidence(hard=tuple((own, 0) for own in range(len(fit.schema)) if own != target))
     for message in graph_cautions(fit, (target,), others):
         warn(message)
-    if intervals and fit.is_uncertain:
-        for message in cautions(fit, Spread(np.ones((1, 1)), np.zeros((1, 1)), np.ones((1, 1))), settings):
-            warn(message)
-
-
-def _estimates(
-    predictor: Predictor, lines: Lines, target: int, settings: IntervalSettings | None, measure: Measure | None
-) -> dict[str, Floats]:
-    """By the ending of their columns' names."""
-    values = predictor.values(lines, target, measure)
-    ends = () if settings is None else predictor.ends(lines, target, values, settings, measure)
-    return dict(zip(("", " low", " high"), (values, *ends), strict=False))
 
 
 def _joined(rows: Frame, new: pl.DataFrame, target: str) -> Frame:
@@ -192,11 +162,12 @@ def log_likelihood(
     fit: Fit, rows: Any, *, per_row: bool = False, unseen: str = "error", threads: int | None = None, **reading: Any
 ) -> float | Floats:
     """The natural log of the probability of the rows' observed cells: in all, with weights, or for one case of each."""
-    predictor, impossible, logs, weights = Predictor(fit), Impossible(), [], []
+    predictor, impossible, logs, weights = None, Impossible(), [], []
     column = str(reading.get("weights", fit.origin.weights) or "").strip()
     with workers(threads):
         chunks = encode_rows(rows, fit.schema, fit.origin, unseen=unseen, **reading)
         for frame, chunk in track(chunks, "Scoring, chunk"):
+            predictor = predictor or Predictor(fit, rows=len(chunk))
             logs.append(predictor.log_likelihoods(Lines.of(chunk)))
             weights += [own for own in frame if column and own.name.strip() == column]
     each, cases = np.concatenate(logs), _cases(rows, column, weights, reading)

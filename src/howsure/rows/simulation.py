@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from howsure.core import checks
-from howsure.core.arrays import Codes, Floats
+from howsure.core.arrays import Codes, Floats, Ints
 from howsure.core.conditional import Refit
 from howsure.core.dataset import MISSING, Dataset
 from howsure.core.errors import TooLargeError, warn
@@ -85,9 +85,15 @@ def _numbers(grid: Grid, cells: Codes, finding: float | Between | None) -> Float
         return grid.numbers(cells)
     if not isinstance(finding, Between):
         return np.full(len(cells), finding)
-    if (allowed := finding.holds(grid.rounded(np.array(grid.points)))).any():
-        return grid.numbers(np.clip(cells, *np.flatnonzero(allowed)[[0, -1]]))
+    if finding.holds(grid.numbers(np.arange(len(grid.points)))).any():
+        return grid.numbers(cells)
     return np.full(len(cells), finding.nearest(grid.low, grid.high))
+
+
+def _within(grid: Grid, points: Codes, wanted: Between, random: np.random.Generator) -> Ints | Codes:
+    """A world's cell may reach beyond the range, so each point is drawn again from the part of its cell inside."""
+    allowed = wanted.holds(grid.numbers(np.arange(len(grid.points))))
+    return grid.drawn(grid.point_cells[points], random, allowed) if allowed.any() else points
 
 
 def _mixed_chunks(fit: Fit, rows: int, seed: int, evidence: Evidence, sampler: str) -> Iterator[Codes]:
@@ -111,6 +117,9 @@ def _mixed_chunks(fit: Fit, rows: int, seed: int, evidence: Evidence, sampler: s
         cases = np.hstack([drawn_cases(world, findings, particles, count, random)[..., 0] for world, count in worlds])
         if (cases == MISSING).any():
             raise impossible(fit.schema, evidence)
+        for position, finding in evidence.numbers:
+            if isinstance(finding, Between) and (grid := refit.layout.schema.variables[position].grid):
+                cases[position] = _within(grid, cases[position], finding, random)
         return cases
 
     def chunk(lines: int) -> Codes:

@@ -131,11 +131,11 @@ def drawn_cases(refit: Refit, findings: Findings, particles: int, count: int, ra
         if variable not in findings.known
     }
     rest.weigh([variable for variable in layout.order if variable not in rest.values])
-    points = [_as_points(variable, rest.values[position], random) for position, variable in enumerate(layout.schema)]
+    points = [as_points(variable, rest.values[position], random) for position, variable in enumerate(layout.schema)]
     return np.where(weighed.log_totals > -np.inf, np.reshape(points, (-1, count, lines)), MISSING).astype(np.int16)
 
 
-def _as_points(variable: Variable, values: Values, random: np.random.Generator) -> np.ndarray:
+def as_points(variable: Variable, values: Values, random: np.random.Generator) -> np.ndarray:
     if (grid := variable.grid) is None:
         return values.cells[0]
     cells, size, edges = values.cells[0], len(grid.shares), np.add(grid.points[1:], grid.points[:-1]) / 2

@@ -6,9 +6,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from howsure.core.histogram import FEWEST_CASES
 from howsure.core.arrays import Flags, Floats, Ints, Singles
 from howsure.core.grid import Grid
+from howsure.core.histogram import FEWEST_CASES
 from howsure.core.labels import as_number
 from howsure.core.schema import Variable
 

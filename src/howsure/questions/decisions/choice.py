@@ -15,11 +15,12 @@ from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
 from howsure.intervals.settings import IntervalSettings
 from howsure.io.frames import Frame, frame_of
+from howsure.questions.decisions.blending import blended
 from howsure.questions.decisions.more_rows import centred, checked_rows, gain_from_choosing, payoffs_after_rows
 from howsure.questions.decisions.payoffs import Actions
 from howsure.questions.decisions.problems import of_one_choice
 from howsure.questions.decisions.solution import Solution
-from howsure.questions.decisions.worlds import answer_cautions, in_worlds
+from howsure.questions.decisions.worlds import answer_cautions, asked_once, side_by_side
 
 Value = TypeVar("Value")
 
@@ -83,15 +84,14 @@ class Decision(Displayed):
 def decide(fit: Fit, target: int, actions: Actions, evidence: Evidence, settings: IntervalSettings) -> Decision:
     actions.require_known_before(fit.schema, fit.graph, evidence)
     situations = actions.situations(evidence)
-    worlds, chances = in_worlds(
-        fit, [actions.request(fit.schema, target, situation) for situation in situations], settings
+    requests = {situation: actions.request(fit.schema, target, situation) for situation in situations}
+    found = asked_once(fit, list(requests.values()), settings)
+    worlds, chances = side_by_side([found[requests[situation]] for situation in situations], settings)
+    expected, warnings = actions.expected(chances), answer_cautions(fit, found, settings)
+    solution = Solution(of_one_choice(actions, chances, settings))
+    draws = (
+        actions.expected([blended(own[:, 1:], settings) for own in chances]) if settings.few_worlds else expected[:, 1:]
     )
-    expected = np.array([payoffs @ own for payoffs, own in zip(actions.payoffs, chances, strict=True)])
-    expected[:, np.isnan(expected).any(axis=0)] = np.nan
-    # A sure payoff stays exact, though the chances sum to 1 only to within rounding.
-    expected = np.clip(expected, actions.payoffs.min(axis=1)[:, None], actions.payoffs.max(axis=1)[:, None])
-    warnings = answer_cautions(fit, target, situations, settings)
-    solution = Solution(of_one_choice(actions.names, expected, float(np.abs(actions.payoffs).max())))
     sureness = solution.chances_best[0][:, 0].tolist() if fit.is_uncertain else [None] * len(expected)
     return Decision(
         actions.names[solution.actions[0][0]],
@@ -109,5 +109,5 @@ def decide(fit: Fit, target: int, actions: Actions, evidence: Evidence, settings
         evidence,
         actions,
         settings,
-        expected[:, 1:],
+        draws,
     )

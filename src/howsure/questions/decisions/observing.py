@@ -1,20 +1,25 @@
 """What each further observation would tell of a target, or gain for a decision."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from howsure.core.arrays import Floats, Ints
+from howsure.core.conditional import Refit
 from howsure.core.errors import HowsureError
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
 from howsure.core.ranges import Between
+from howsure.inference.worlds.elimination import Elimination
+from howsure.inference.worlds.findings import Findings
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import require_room
-from howsure.questions.asking import distributions
+from howsure.questions.asking import Distribution
 from howsure.questions.decisions.payoffs import Actions
 from howsure.questions.decisions.rankings import Ranking
-from howsure.questions.decisions.worlds import Worlds, answer_cautions, in_worlds
+from howsure.questions.decisions.worlds import Worlds, answer_cautions, asked_once, side_by_side
+from howsure.questions.in_refits import Effort
 from howsure.questions.requests import Request
 
 _NO_BITS = 1e-13  # what rounding leaves where a variable tells nothing
@@ -37,23 +42,21 @@ def what_next(
     states = np.array([state for own in candidates for state in range(starts[own], starts[own + 1])], np.int64)
     firsts = np.cumsum(sizes[candidates]) - sizes[candidates]
     require_room(len(set(situations)) * schema.sizes[target] * starts[-1], settings.draws if fit.is_uncertain else 1)
-    worlds, joints = _joints(fit, target, actions, list(dict.fromkeys(situations)), states, settings)
+    requests = [actions.request(schema, target, own) if actions else Request((target,), own) for own in situations]
+    answers = asked_once(fit, requests, settings)
+    by_situation = dict(zip(situations, requests, strict=True))
+    worlds, joints = _joints(fit, by_situation, answers, target, actions, states, settings)
     if actions is None:
         measure, values = "bits", _bits(joints[evidence], firsts)
     else:
         measure = "gain less its cost" if costs.any() else "gain"
         values = _gains([joints[own] for own in situations], actions, firsts) - costs[candidates, None]
-    found = worlds.estimates(
-        values,
-        bounds=(
-            -costs[candidates],
-            values.max(initial=0) + (np.log2(schema.sizes[target]) if actions is None else np.ptp(actions.payoffs)),
-        ),
-    )
+    most = np.log2(len(joints[situations[0]])) if actions is None else np.ptp(actions.payoffs)
+    found = worlds.estimates(values, bounds=(-costs[candidates], most - costs[candidates]))
     order = sorted(range(len(found)), key=lambda own: (-found[own].value, -(found[own].high or 0)))
     names = [schema.names[candidates[own]] for own in order]
     title = f"What to observe next for {evidence.question(schema, schema.names[target])}"
-    warnings = answer_cautions(fit, target, situations, settings)
+    warnings = answer_cautions(fit, answers, settings)
     return Ranking(title, measure, names, names, [found[own] for own in order], warnings)
 
 
@@ -64,15 +67,10 @@ def is_known(target: int, evidence: Evidence) -> bool:
 
 
 def _joints(
-    fit: Fit,
-    target: int,
-    actions: Actions | None,
-    situations: Sequence[Evidence],
-    states: Ints,
-    settings: IntervalSettings,
-) -> tuple[Worlds, dict[Evidence, Floats]]:
+    fit: Fit, situations: Mapping[Evidence, Request], answers: Mapping[Request, Distribution], target: int,
+    actions: Actions | None, states: Ints, settings: IntervalSettings,
+) -> tuple[Worlds, dict[Evidence, Floats]]:  # fmt: skip
     """For each situation, (the target's states, the candidates' `states`, worlds): one pass for each of the former."""
-    targets = [actions.request(fit.schema, target, own) if actions else Request((target,), own) for own in situations]
 
     def supposing(evidence: Evidence, state: int) -> Evidence:
         within = dict(evidence.numbers).get(target)
@@ -89,17 +87,31 @@ def _joints(
 
     supposed = {
         (own, state): Request(None, supposing(own, state), fit.schema.has_grids)
-        for own, found in zip(situations, distributions(fit, targets, settings, draws=False), strict=True)
-        for state in np.flatnonzero(found.values).tolist()
+        for own, request in situations.items()
+        for state in np.flatnonzero(answers[request].values).tolist()
     }
-    # In one call, so that all come from the same members and draws.
-    worlds, found = in_worlds(fit, [*targets, *supposed.values()], settings)
-    chances = dict(zip(situations, found, strict=False))
-    joints = {own: np.zeros((len(found[0]), len(states), found[0].shape[1])) for own in situations}
-    for (own, state), marginals in zip(supposed, found[len(targets) :], strict=True):
+    requests, again = list(supposed.values()), [] if settings.few_worlds else list(answers)
+    # Draws of tables line up only within one call.
+    asked = {**answers, **asked_once(fit, [*again, *requests], _all_at_once(fit, requests[0], settings))}
+    worlds, found = side_by_side([asked[request] for request in (*requests, *situations.values())], settings)
+    chances = dict(zip(situations, found[len(requests) :], strict=True))
+    joints = {own: np.zeros((len(shares), len(states), shares.shape[1])) for own, shares in chances.items()}
+    for (own, state), marginals in zip(supposed, found, strict=False):
         np.multiply(marginals[states], chances[own][state], out=joints[own][state])
         joints[own][state][:, chances[own][state] == 0] = 0
     return worlds, joints
+
+
+def _all_at_once(fit: Fit, request: Request, settings: IntervalSettings) -> IntervalSettings:
+    """Where worlds have too many cells to sum over, one sample serves every variable."""
+    refit = fit.believed(settings.fixed_graph)[0]
+    if not isinstance(refit, Refit) or refit.lanes == 1:
+        return settings
+    findings = Findings.of(refit.layout.schema, request.evidence)
+    tables = findings.needed(refit.layout, range(len(refit.locals)), whole=True)
+    sampling = Effort.of(fit.rows, settings.seed).particles * sum(refit.locals[table].cost for table in tables)
+    is_quick = Elimination(refit, findings, None, tables).costs_at_most(2 * sampling)
+    return settings if is_quick else replace(settings, inference="likelihood-weighting")
 
 
 def _bits(joints: Floats, firsts: Ints) -> Floats:

@@ -55,6 +55,13 @@ class Actions:
             else cut_request(schema, (target,), self.cuts, evidence)[0]
         )
 
+    def expected(self, chances: Sequence[Floats]) -> Floats:
+        """(actions, worlds), from each action's (the target's states, worlds). NaN where any is impossible."""
+        expected = np.array([payoffs @ own for payoffs, own in zip(self.payoffs, chances, strict=True)])
+        expected[:, np.isnan(expected).any(axis=0)] = np.nan
+        # A sure payoff stays exact, though the chances sum to 1 only to within rounding.
+        return np.clip(expected, self.payoffs.min(axis=1)[:, None], self.payoffs.max(axis=1)[:, None])
+
     @property
     def tie(self) -> float:
         """Payoffs closer than this are equal."""

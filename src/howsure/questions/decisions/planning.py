@@ -24,7 +24,7 @@ from howsure.io.frames import Frame, frame_of
 from howsure.questions.decisions import problems, sequence
 from howsure.questions.decisions.more_rows import checked_rows, networks_after_rows
 from howsure.questions.decisions.solution import Problem, Solution
-from howsure.questions.decisions.worlds import Worlds, answer_cautions, in_worlds
+from howsure.questions.decisions.worlds import Worlds, answer_cautions, asked_once, in_worlds
 from howsure.questions.requests import Request
 
 _MOST_CAUTIONED = 8  # ways of setting the decisions; each takes a question of its own
@@ -89,12 +89,12 @@ class Plan(Displayed):
         else:  # doubt fades in step with the rows
             stated = np.median(fit.main.tally.support[~fit.main.settled]) if is_experts(fit) else 0
             share = math.sqrt(rows / (rows + max(fit.rows, stated)))
-            beliefs = (solution.towards(values, share) for values in solution.problem.worlds())
+            beliefs = (solution.towards(values, share) for values in solution.problem.plausible())
         return min(solution.regret(beliefs), self._most_gain)
 
     @cached_property
     def _most_gain(self) -> float:
-        return self._solution.regret(self._solution.problem.worlds())
+        return self._solution.regret(self._solution.problem.plausible())
 
     @cached_property
     def _rules(self) -> dict[str, list[Rule]]:
@@ -195,5 +195,5 @@ def _cautions(fit: Fit, diagram: Diagram, evidence: Evidence, settings: Interval
     situations = problems.interventions(fit, diagram, evidence)
     situations = situations[:: math.ceil(len(situations) / _MOST_CAUTIONED)]
     paying = dict.fromkeys(name for own in diagram.payoffs for name in own.parents if name not in diagram.decisions)
-    found = (answer_cautions(fit, fit.schema.index(name), situations, settings) for name in paying)
-    return tuple(dict.fromkeys(message for messages in found for message in messages))
+    requests = [Request((fit.schema.index(name),), situation) for name in paying for situation in situations]
+    return answer_cautions(fit, asked_once(fit, requests, settings), settings)

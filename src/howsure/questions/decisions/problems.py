@@ -1,7 +1,7 @@
 """Where a decision problem gets its chances: from an expert's tables, or from any model's answers."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import product
 
@@ -18,6 +18,8 @@ from howsure.inference.induction import Induction, Term
 from howsure.intervals.methods import batches
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import require_room
+from howsure.questions.decisions.blending import BLENDS, blended
+from howsure.questions.decisions.payoffs import Actions
 from howsure.questions.decisions.solution import Problem, in_runs
 from howsure.questions.decisions.worlds import Worlds, in_worlds
 from howsure.questions.requests import Request
@@ -81,43 +83,52 @@ def of_answers(
     require_room(cells, settings.draws if fit.is_uncertain else 1)
     requests = [Request(tuple(map(schema.index, targets)), own) for targets in asked for own in situations]
     worlds, found = in_worlds(fit, requests or [Request((0,), evidence)], settings)
-    lanes = found[0].shape[1]
+    families = [names if more else payoff.parents for payoff, more in zip(diagram.payoffs, unseen, strict=True)]
+    terms = [
+        Term(tuple(map(names.index, family)), _largest(payoff.amounts))
+        for payoff, family in zip(diagram.payoffs, families, strict=True)
+    ]
+    told = {place: range(place) for place, name in enumerate(names) if name in decided}
+    parents = [tuple(range(place)) for place in range(len(names))]
+    induction = Induction(list(history.values()), parents, told, terms, Evidence())
 
-    def joint(more: Sequence[str]) -> Floats:
+    def joint(found: Sequence[Floats], more: Sequence[str]) -> Floats:
         """With an axis for each step of the history, each of `more`, and the worlds."""
-        targets, axes = (*seen, *more), [*names, *more]
+        targets, axes, lanes = (*seen, *more), [*names, *more], found[0].shape[1]
         first = asked.index(targets) * len(situations) if targets else 0
         chances = np.array(found[first : first + len(situations)]) if targets else np.ones((len(situations), lanes))
         chances = _arranged(chances, [*forced, *targets], axes, sizes)
         return np.broadcast_to(chances, (*(sizes[name] for name in axes), lanes))
 
-    tables, chances = {}, joint(())
-    for place in reversed(range(len(names))):
-        if names[place] in decided:  # a later decision changes nothing earlier, in any graph that has the order right
-            chances = chances.mean(axis=place)
-        else:
-            totals = chances.sum(axis=place, keepdims=True)
-            tables[place] = _ratio(chances, totals, 1 / sizes[names[place]]).reshape(-1, sizes[names[place]], lanes)
-            chances = totals.squeeze(place)
-    terms, amounts = [], []
-    for payoff, more in zip(diagram.payoffs, unseen, strict=True):
-        if more:
-            chances, summed = joint(more), tuple(range(len(names), len(names) + len(more)))
-            paid = chances * _arranged(payoff.amounts[..., None], payoff.parents, [*names, *more], sizes)
-            amounts.append(_ratio(paid.sum(axis=summed), chances.sum(axis=summed), 0).reshape(-1, lanes))
-        else:
-            amounts.append(payoff.amounts.reshape(-1, 1))
-        terms.append(Term(tuple(map(names.index, names if more else payoff.parents)), _largest(payoff.amounts)))
-    told = {place: range(place) for place, name in enumerate(names) if name in decided}
-    parents = [tuple(range(place)) for place in range(len(names))]
-    induction = Induction(list(history.values()), parents, told, terms, Evidence())
-    return _in_lanes(induction, tables, amounts, lanes), tuple(history.values()), worlds
+    def values(found: Sequence[Floats]) -> Floats:
+        tables, chances, lanes = {}, joint(found, ()), found[0].shape[1]
+        for place, name in reversed(list(enumerate(names))):
+            if name in decided:  # a later decision changes nothing earlier, in any graph that has the order right
+                chances = chances.mean(axis=place)
+            else:
+                totals = chances.sum(axis=place, keepdims=True)
+                tables[place] = _ratio(chances, totals, 1 / sizes[name]).reshape(-1, sizes[name], lanes)
+                chances = totals.squeeze(place)
+        amounts = [np.repeat(payoff.amounts.reshape(-1, 1), lanes, axis=1) for payoff in diagram.payoffs]
+        for place, (payoff, more) in enumerate(zip(diagram.payoffs, unseen, strict=True)):
+            if more:
+                chances, summed = joint(found, more), tuple(range(len(names), len(names) + len(more)))
+                paid = chances * _arranged(payoff.amounts[..., None], payoff.parents, [*names, *more], sizes)
+                amounts[place] = _ratio(paid.sum(axis=summed), chances.sum(axis=summed), 0).reshape(-1, lanes)
+        return induction.values(tables, amounts)
+
+    return _in_lanes(induction, found, values, cells, settings), tuple(history.values()), worlds
 
 
-def of_one_choice(actions: Sequence[str], expected: Floats, largest: float) -> Problem:
-    """The simplest: nothing is seen, and `expected` is each action's payoff in the estimate and in each world."""
-    induction = Induction([Variable("action", tuple(actions))], [()], {0: ()}, [Term((0,), largest)], Evidence())
-    return _in_lanes(induction, {}, [expected], expected.shape[1])
+def of_one_choice(actions: Actions, chances: Sequence[Floats], settings: IntervalSettings) -> Problem:
+    """The simplest: nothing is seen, and each action has the target's `chances` in the estimate and in each world."""
+    terms = [Term((0,), _largest(actions.payoffs))]
+    induction = Induction([Variable("action", actions.names)], [()], {0: ()}, terms, Evidence())
+
+    def values(found: Sequence[Floats]) -> Floats:
+        return induction.values({}, [actions.expected(found)])
+
+    return _in_lanes(induction, chances, values, actions.payoffs.size, settings)
 
 
 def interventions(fit: Fit, diagram: Diagram, evidence: Evidence) -> list[Evidence]:
@@ -132,17 +143,22 @@ def interventions(fit: Fit, diagram: Diagram, evidence: Evidence) -> list[Eviden
     return [evidence.amended(Evidence(do=tuple(sorted(setting)))) for setting in settings]
 
 
-def _in_lanes(induction: Induction, tables: Mapping[int, Floats], amounts: Sequence[Floats], lanes: int) -> Problem:
-    lanes_between = partial(_lanes_between, induction, tables, amounts)
-    return Problem(induction, next(lanes_between(0, 1)), partial(lanes_between, 1, lanes))
+def _in_lanes(
+    induction: Induction, found: Sequence[Floats], values: Callable[[Sequence[Floats]], Floats], cells: int,
+    settings: IntervalSettings,
+) -> Problem:  # fmt: skip
+    """`values` makes the induction's from lanes of the answers that were `found`, with so many `cells` on the way."""
 
+    def worlds() -> Iterator[Floats]:
+        runs = in_runs(induction, 1, found[0].shape[1], cells)
+        return (values([chances[:, run] for chances in found]) for run in runs)
 
-def _lanes_between(
-    induction: Induction, tables: Mapping[int, Floats], amounts: Sequence[Floats], first: int, last: int
-) -> Iterator[Floats]:
-    for run in in_runs(induction, first, last):
-        paid = [np.broadcast_to(amount[:, :last], (len(amount), last))[:, run] for amount in amounts]
-        yield induction.values({variable: table[..., run] for variable, table in tables.items()}, paid)
+    def blends() -> Iterator[Floats]:
+        runs = in_runs(induction, 0, BLENDS, cells)
+        return (values([blended(chances[:, 1:], settings, run) for chances in found]) for run in runs)
+
+    estimate = values([chances[:, :1] for chances in found])
+    return Problem(induction, estimate, worlds, blends if settings.few_worlds else None)
 
 
 def _arranged(array: Floats, axes: Sequence[str], wanted: Sequence[str], sizes: Mapping[str, int]) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from howsure.core.arrays import Floats, Ints
 from howsure.inference.induction import Induction, best_action, times_best
+from howsure.questions.decisions.blending import shares_of_blends
 
 _CHUNK_CELLS = 2**22
 # How far towards each world the plan is chosen again, to see how it leans on chance. The whole way, as in Efron's
@@ -17,15 +18,22 @@ _STEP = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The induction's values in the estimate, as one lane, and in the worlds, in runs that bound memory."""
+    """The induction's values in the estimate, as one lane, and in the worlds, in runs that bound memory.
+
+    Where the worlds are too few to count among, their `blends` stand in for them.
+    """
 
     induction: Induction
     estimate: Floats
     worlds: Callable[[], Iterable[Floats]]
+    blends: Callable[[], Iterable[Floats]] | None = None
+
+    def plausible(self) -> Iterable[Floats]:
+        return (self.blends or self.worlds)()
 
 
-def in_runs(induction: Induction, first: int, last: int) -> Iterator[slice]:
-    step = max(1, _CHUNK_CELLS // induction.layout.cells)
+def in_runs(induction: Induction, first: int, last: int, cells: int = 0) -> Iterator[slice]:
+    step = max(1, _CHUNK_CELLS // max(induction.layout.cells, cells))
     return (slice(start, min(start + step, last)) for start in range(first, last, step))
 
 
@@ -45,9 +53,11 @@ class Solution:
     def chances_best(self) -> list[Floats]:
         """For each stage, (actions, situations): the share of worlds in which a plan for that world takes each."""
         times = [np.zeros(worths.amounts.shape[:2]) for worths in self.worths]
-        for values in self._possible(self.problem.worlds()):
+        for values in self._possible(self.problem.plausible()):
             for counted, worths in zip(times, self.induction.solve(values.copy()), strict=True):
                 counted += times_best(np.where(worths.possible, worths.amounts, np.nan), self.induction.tie)
+        if self.problem.blends is not None:
+            return list(map(shares_of_blends, times))
         return [counted / np.maximum(counted.sum(axis=0), 1) for counted in times]
 
     @cached_property
@@ -67,7 +77,7 @@ class Solution:
         towards a world gains in that world than in the estimate: a covariance penalty, by finite differences.
         """
         following, leanings = self.induction.following, []
-        for values in self._possible(self.problem.worlds()):
+        for values in self._possible(self.problem.plausible()):
             self.induction.solve(rival := self.towards(values, _STEP))
             there = following(rival, values) - following(self.plan, values)
             leanings.append((there - following(rival, self.plan) + self.payoffs[0]) / _STEP)

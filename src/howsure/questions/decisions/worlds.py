@@ -1,18 +1,20 @@
 """Distributions in the fit's own world and in every plausible one, side by side, so that one formula serves both."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from howsure.core.arrays import Floats
 from howsure.core.estimate import Estimate
-from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
+from howsure.inference import exact
+from howsure.intervals.cautions import target_cautions
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import Bounds, estimates, summarize
-from howsure.questions import answers
-from howsure.questions.asking import distributions
+from howsure.questions.answers import question_cautions
+from howsure.questions.asking import Distribution, distributions
 from howsure.questions.requests import Request
 
 
@@ -36,15 +38,27 @@ class Worlds:
 
 def in_worlds(fit: Fit, requests: Sequence[Request], settings: IntervalSettings) -> tuple[Worlds, list[Floats]]:
     """Each request's (results, worlds), with NaN in a draw that rules its evidence out."""
+    found = asked_once(fit, requests, settings)
+    return side_by_side([found[request] for request in requests], settings)
+
+
+def asked_once(fit: Fit, requests: Sequence[Request], settings: IntervalSettings) -> dict[Request, Distribution]:
     asked = list(dict.fromkeys(requests))
-    found = dict(zip(asked, distributions(fit, asked, settings), strict=True))
-    worlds = Worlds(settings, tuple(group.shape[1] for group in found[asked[0]].groups))
-    return worlds, [np.column_stack((found[own].values, *found[own].groups)) for own in requests]
+    return dict(zip(asked, distributions(fit, asked, settings), strict=True))
 
 
-def answer_cautions(
-    fit: Fit, target: int, situations: Sequence[Evidence], settings: IntervalSettings
-) -> tuple[str, ...]:
+def side_by_side(found: Sequence[Distribution], settings: IntervalSettings) -> tuple[Worlds, list[Floats]]:
+    worlds = Worlds(settings, tuple(group.shape[1] for group in found[0].groups))
+    return worlds, [np.column_stack((own.values, *own.groups)) for own in found]
+
+
+def answer_cautions(fit: Fit, found: Mapping[Request, Distribution], settings: IntervalSettings) -> tuple[str, ...]:
     """What `query` would warn of."""
-    asked = (answers.answer(fit, (target,), evidence, settings) for evidence in dict.fromkeys(situations))
-    return tuple(dict.fromkeys(message for answer in asked for message in answer.warnings))
+    messages: list[str] = []
+    for request, answer in found.items():
+        targets, evidence = request.targets or (), request.evidence
+        spread = summarize(answer.groups, settings, (0, 1)) if answer.groups else None
+        ask = None if request.measure else partial(exact.joint, targets=targets, evidence=evidence.in_bins(fit.schema))
+        messages += question_cautions(fit, answer, spread, settings, ask, request=request)
+        messages += target_cautions(fit, targets, evidence)
+    return tuple(dict.fromkeys(messages))
