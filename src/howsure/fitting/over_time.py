@@ -1,52 +1,141 @@
 """From a long table to the fit of a template, and from long records to an expert's updated one."""
 
-from dataclasses import asdict, replace
-from typing import Any
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, astuple, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from howsure.core.conditional import Refit
 from howsure.core.dataset import MISSING
 from howsure.core.errors import HowsureError
-from howsure.core.fit import Fit, Member, Prior
+from howsure.core.fit import EmRecord, Fit, Prior
 from howsure.core.graph import Graph
 from howsure.core.network import Layout
-from howsure.fitting.censoring import in_bins
+from howsure.core.parallel import generator
+from howsure.core.schema import Schema, Variable
+from howsure.core.streams import Stream
+from howsure.fitting.censoring import in_bins, with_ranges_drawn
 from howsure.fitting.expert import is_experts
+from howsure.fitting.hidden_series import solve_series
+from howsure.fitting.incomplete import announce, sampled_record
 from howsure.fitting.records import with_records
+from howsure.fitting.templates import columns_in, searched_parts, template_graph, template_search
 from howsure.fitting.unrolling import stated_schema, unrolled
-from howsure.fitting.worlds.assembly import refitted
+from howsure.fitting.worlds.assembly import design_record
+from howsure.fitting.worlds.frailty import FrailCells, with_frailty
+from howsure.fitting.worlds.histograms import with_histograms
+from howsure.fitting.worlds.linked_cells import LinkedCells
+from howsure.fitting.worlds.projection import completed_cases, projected, under_design
+from howsure.fitting.worlds.refit import Recipe, worlds_of
+from howsure.fitting.worlds.step_parents import step_parents
+from howsure.fitting.worlds.timeline import timeline_of
 from howsure.io.tables import ReadOptions
-from howsure.io.tables.panel import Panel, by_subject, read_visits
-from howsure.learning.controls import DEFAULT_CONTROLS
-from howsure.learning.missing.hidden import Hidden
+from howsure.io.tables.panel import Panel, Visits, by_subject, panel_of, read_visits
+from howsure.learning.controls import Controls
+from howsure.learning.local.settled import SettledTable
+from howsure.learning.missing.em import EmSettings
+from howsure.learning.missing.hidden import Hidden, numbered, with_blanks
+from howsure.learning.missing.identifiability import require_values, unseen_arcs
 from howsure.learning.structure import SearchSettings, find_graph
 
+_FIXED_GROUPS = 2  # for the one learned graph, which is asked seldom
+_HIDDEN_ROUNDS = int(os.environ.get("HR", 64))  # most of what a line would tell of a hidden state is missing, so EM is slow
 
-def fit_panel(panel: Panel, structure: Graph | SearchSettings, hidden: Hidden, prior: Prior, seed: int) -> Fit:
+
+class Learning(NamedTuple):
+    """How to learn. `searching` has the options of the search, where no graph is given."""
+
+    lags: int
+    searching: Mapping[str, Any]
+    fixed_graph: bool
+    hidden: Hidden
+    prior: Prior
+    em: EmSettings
+    controls: Controls
+    seed: int
+
+
+def fit_visits(visits: Visits, given: Graph | None, learning: Learning) -> Fit:
     """The template's fit, in which each family is counted on its own lines."""
+    hidden, prior, seed = learning.hidden, learning.prior, learning.seed
+    require_values(visits.data)
+    visits = replace(visits, data=(with_histograms if prior.name == "default" and not hidden else in_bins)(visits.data))
+    changing = set[str]() if given is None else columns_in(given)[1]
+
+    def panel_with(variables: Mapping[str, Variable]) -> Panel:
+        return panel_of(_with_hidden(visits, variables.values()), learning.lags, changing)
+
+    panel = panel_with({name: numbered(name, 2) for name in hidden})
+    names, steps = panel.data.variables, panel.steps
+    search = template_search(names, steps, learning.searching) if given is None else None
+    graph = template_graph(given, names, steps) if given is not None else _searched(panel, search, seed)
+    missing = _missing_cells(panel, hidden)
+    recipe = Recipe([graph], None, prior, seed, learning.controls, cells=LinkedCells, parents=step_parents)
+    record, warnings = sampled_record(missing, (), learning.em) if missing else None, tuple[str, ...]()
     if hidden:
-        raise HowsureError("A hidden variable can't be learned over time. Type the network in, and update it.")
-    data, steps, pooled = panel.data, panel.steps, isinstance(structure, SearchSettings)
-    data = data if prior.name == "default" else in_bins(data)
-    graph = structure if isinstance(structure, Graph) else _searched(panel, structure, seed)
-    follows = (data.select(steps.lagged).codes != MISSING).any(axis=0)
-    lines = {at: np.isin(np.arange(len(data)), panel.lines_of(name)) for at, name in enumerate(data.variables)}
-    lines |= {at: lines[at] & follows for at in map(data.schema.index, (*steps.lagged, *steps.series))}
-    search = None if isinstance(structure, Graph) else asdict(structure)
-    fit = Fit(Member(Layout(data.schema.binned, graph), ()), prior, data.rows, seed, data.origin, search, steps=steps)
-    return refitted(fit, data, pooled, DEFAULT_CONTROLS, lines)
+        data, expectation, solution, warnings = solve_series(panel_with, graph, hidden, prior, learning.em, seed)
+        panel, layout = panel_with({name: data.schema[name] for name in hidden}), expectation.layout
+        tables = (SettledTable.of(layout.variables(at), layout.table(solution.values, at)[..., None]) for at in range(len(names)))
+        controls = replace(learning.controls, most_filling_rounds=_HIDDEN_ROUNDS)
+        recipe = recipe._replace(start=Refit(layout, tuple(tables)), controls=controls)
+        progress = solution.iterations, solution.converged, solution.log_likelihood
+        record = EmRecord(missing, tuple(hidden), *progress, *astuple(learning.em))
+    pooled = not learning.fixed_graph and prior.name == "default"
+    fit = _refitted(panel, recipe._replace(search=search if pooled else None))
+    unseen = [name for name in names if name.partition("@")[0] in hidden]
+    warnings += tuple(unseen_arcs(fit.main.layout, panel.data, unseen))
+    announce(fit := replace(fit, search=search and asdict(search), em=record, warnings=warnings))
+    return fit
+
+
+def _with_hidden(visits: Visits, variables: Collection[Variable]) -> Visits:
+    """They are static, unless the graph names them with a step."""
+    data = with_blanks(visits.data, Schema((*visits.data.schema, *variables)))
+    origin = replace(data.origin, static=(*data.origin.static, *(variable.name for variable in variables)))
+    return replace(visits, data=replace(data, origin=origin))
+
+
+def _missing_cells(panel: Panel, hidden: Hidden) -> float:
+    """Those of missed visits too, and a static column's once for each subject."""
+    visits, weights = panel.visits, panel.data.line_weights
+    found = 0.0
+    for name in (name for name in visits.data.variables if name not in hidden):
+        if name in panel.steps.names:
+            told = (visits.data.codes[visits.data.schema.index(name)] != MISSING) | ~np.isnan(visits.data.bounds_of(name)[0])
+            found += weights.sum() - visits.data.line_weights @ told
+        else:
+            found += weights[panel.line_steps == 0] @ (visits.seen(name) < 0)
+    return round(float(found), 6)
+
+
+def _refitted(panel: Panel, recipe: Recipe) -> Fit:
+    data, controls, prior, (graph,) = panel.data, recipe.controls, recipe.prior, recipe.graphs
+    if prior.name == "default" and recipe.start is None and len(panel.visits.lengths) > 1 and not os.environ.get("NOF"):
+        panel, recipe = with_frailty(panel), recipe._replace(cells=FrailCells)
+        recipe = recipe._replace(controls=replace(controls, most_filling_rounds=int(os.environ.get("FR", 16))))
+    timeline = timeline_of(panel, controls.worlds, generator(recipe.seed, Stream.WORLD_WEIGHTS))
+    worlds, completions = worlds_of(timeline, recipe, controls.graphs)
+    fixed = worlds_of(timeline, recipe._replace(search=None), _FIXED_GROUPS).refits if recipe.search else worlds
+    design = design_record(data)
+    assert design is not None
+    main = projected(Layout(data.schema.binned, graph), prior, completed_cases(timeline, completions))
+    return Fit(
+        under_design(main, prior, timeline, completions, design), prior, data.rows, recipe.seed, data.origin,
+        numbers=data.schema if data.schema.has_grids else None, worlds=worlds, fixed_worlds=fixed, design=design,
+        steps=panel.steps,
+    )  # fmt: skip
 
 
 def _searched(panel: Panel, settings: SearchSettings, seed: int) -> Graph:
-    steps, arcs = panel.steps, list[tuple[str, str]]()
-    statics = steps.statics(panel.data.variables)
-    first = [*statics, *steps.starts]
-    for names, children in ((first, first), ([*statics, *steps.lagged, *steps.series], steps.series)):
-        lines = replace(panel.data, design=None).take(panel.lines_of(children[-1])).select(names)
+    data, arcs = with_ranges_drawn(replace(panel.data, design=None), seed), list[tuple[str, str]]()
+    for names, children in searched_parts(data.variables, panel.steps):
+        lines = data.take(panel.lines_of(children[-1])).select(names)
         lines = lines.take(np.flatnonzero((lines.codes != MISSING).all(axis=0)))
         found = find_graph(lines, settings.among(names), seed).arcs if len(lines) else settings.among(names).required
         arcs += [arc for arc in found if arc[1] in children]
-    return Graph(arcs, panel.data.variables)
+    return Graph(arcs, data.variables)
 
 
 def with_visits(template: Fit, data: Any, time: str | None, step: Any, reading: ReadOptions) -> Fit:

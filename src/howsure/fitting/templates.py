@@ -45,6 +45,13 @@ def _rank(name: str, steps: Steps) -> int:
     return steps.lags if step < 0 else step
 
 
+def searched_parts(names: Sequence[str], steps: Steps) -> list[tuple[list[str], list[str]]]:
+    """The variables of a subject's first line and of its later lines, each with those whose parents they tell."""
+    statics = steps.statics(names)
+    first = [*statics, *steps.starts]
+    return [(first, first), ([*statics, *steps.lagged, *steps.series], [*steps.series])]
+
+
 def template_search(names: Sequence[str], steps: Steps, options: Mapping[str, Any]) -> SearchSettings:
     """No arc leads back in time, into a lagged copy, or from a start to the present.
 

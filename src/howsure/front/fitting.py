@@ -99,6 +99,9 @@ def fit(
                 seed=seed,
                 reading=reading,
                 searching=searching,
+                fixed_graph=fixed_graph,
+                em=em,
+                controls=controls,
             )
         if chosen.expert is not None and prior_size is None and not unseen:
             expert = as_model(prior)._fit

@@ -1,7 +1,6 @@
 """The front door of learning over time."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from howsure.core import checks
@@ -11,30 +10,34 @@ from howsure.core.graph import Graph
 from howsure.core.schema import Schema
 from howsure.core.steps import MAX_LAGS
 from howsure.fitting.build import FitAndRows
-from howsure.fitting.over_time import fit_panel
-from howsure.fitting.templates import columns_in, template_graph, template_search
+from howsure.fitting.over_time import Learning, fit_visits
+from howsure.fitting.templates import columns_in
+from howsure.front.hidden import announce_hidden
 from howsure.io.tables import ReadOptions
-from howsure.io.tables.panel import panel_of, read_visits
+from howsure.io.tables.panel import read_visits
+from howsure.learning.controls import Controls
+from howsure.learning.missing.em import EmSettings
 from howsure.learning.missing.hidden import Hidden
 from howsure.model import Model
 
 
 def fit_over_time(
     data: Any, graph: Graph | None, known: Schema | None, time: str | None, lags: int | None, step: Any, *,
-    hidden: Hidden, prior: Prior, seed: int, reading: ReadOptions, searching: Mapping[str, Any],
+    hidden: Hidden, prior: Prior, seed: int, reading: ReadOptions, searching: Mapping[str, Any], fixed_graph: bool,
+    em: EmSettings, controls: Controls,
 ) -> Model:  # fmt: skip
     if time is None:
         raise HowsureError("lags and step are for a table over time. Name its column of times with time= (--time).")
     if prior.expert is not None:
         raise HowsureError("To add records to an expert's network over time, use its update, with time=.")
-    columns, changing, needed = ([], set[str](), 1) if graph is None else columns_in(graph)
-    if absent := [name for name in hidden if name not in columns]:
+    columns, _, needed = ([], None, 1) if graph is None else columns_in(graph)
+    arcs = () if graph is None else graph.arcs
+    causes = {name for arc in arcs if len(ends := columns_in(Graph([arc]))[0]) > 1 for name in ends[:1]}
+    if absent := [name for name in hidden if name not in causes]:
         raise HowsureError(f"Give a structure with the hidden {listing(absent)}, as in '[State|State@-1][Sign|State]'.")
     lags = checks.whole_number("lags", needed if lags is None else lags, needed, MAX_LAGS)
     wanted = [name for name in columns if name not in hidden] or None
-    panel = panel_of(read_visits(data, time, step, reading, wanted=wanted, known=known), lags, changing)
-    # Hidden variables are in the graph, and those that it names with a step among the series, but have no column.
-    steps = replace(panel.steps, series=(*panel.steps.series, *(name for name in hidden if name in changing)))
-    names, panel = [*steps.statics([*panel.data.variables, *hidden]), *steps.copies], replace(panel, steps=steps)
-    structure = template_search(names, steps, searching) if graph is None else template_graph(graph, names, steps)
-    return Model(FitAndRows(fit_panel(panel, structure, hidden, prior, seed), None))
+    visits = read_visits(data, time, step, reading, wanted=wanted, known=known)
+    fit = fit_visits(visits, graph, Learning(lags, searching, fixed_graph, hidden, prior, em, controls, seed))
+    announce_hidden(hidden, fit.origin, anchored=False)
+    return Model(FitAndRows(fit, None))

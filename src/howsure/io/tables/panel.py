@@ -40,12 +40,10 @@ class Visits:
         return lengths
 
     def seen(self, name: str) -> Ints:
-        """For each subject, a row that has this column, or -1."""
-        rows, found = (
-            np.flatnonzero(self.data.codes[self.data.schema.index(name)] != MISSING),
-            np.full_like(self.lengths, -1),
-        )
-        found[self.subjects[rows]] = rows
+        """For each subject, a row that has this column, or else one with a range of it, or -1."""
+        data, found = self.data, np.full_like(self.lengths, -1)
+        for has in (~np.isnan(data.bounds_of(name)[0]), data.codes[data.schema.index(name)] != MISSING):
+            found[self.subjects[has]] = np.flatnonzero(has)
         return found
 
     def gathered(self, columns: dict[str, tuple[str, Ints]], subjects: Ints) -> Dataset:
@@ -57,11 +55,16 @@ class Visits:
             for name, (base, rows) in columns.items()
             if base in data.numbers
         }
+        bounds = {
+            name: np.pad(data.bounds[base], ((0, 0), (0, 1)), constant_values=np.nan)[:, rows]
+            for name, (base, rows) in columns.items()
+            if base in data.bounds
+        }
         weights = np.zeros(len(self.lengths))
         weights[self.subjects] = data.line_weights
         variables = tuple(replace(schema[base], name=name) for name, (base, _) in columns.items())
         kept = None if data.weights is None else weights[subjects]
-        return Dataset(Schema(variables), np.array(codes), kept, data.origin, numbers)
+        return Dataset(Schema(variables), np.array(codes), kept, data.origin, numbers, bounds=bounds)
 
     def require_room(self, lines: float, columns: int) -> None:
         if lines * columns > _MOST_CELLS:
@@ -81,7 +84,7 @@ class Panel:
 
     data: Dataset
     steps: Steps
-    subjects: Ints  # of each line
+    visits: Visits
     line_steps: Ints
 
     def lines_of(self, name: str) -> Ints:
@@ -165,7 +168,7 @@ def panel_of(visits: Visits, lags: int, changing: Collection[str] = ()) -> Panel
         blocks = max(math.isqrt(len(lines)), 2)
         design = Design(lines * blocks // len(lines), np.zeros(blocks, np.int64))
     origin = replace(data.origin, static=())
-    return Panel(replace(visits.gathered(columns, subjects), design=design, origin=origin), steps, subjects, line_steps)
+    return Panel(replace(visits.gathered(columns, subjects), design=design, origin=origin), steps, visits, line_steps)
 
 
 def by_subject(visits: Visits, steps: Steps) -> Dataset:
