@@ -1,6 +1,7 @@
 """How subjects differ in a way that no column shows: a random intercept, as a static variable with a few levels."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,13 +11,13 @@ from howsure.core.schema import Schema, Variable
 from howsure.fitting.worlds.linked_cells import LinkedCells
 from howsure.io.tables.panel import Panel
 from howsure.learning.missing.hidden import with_blanks
+from howsure.learning.missing.random_intercept import LinearFamily, subject_effects
 from howsure.learning.regression.basis import Kind, bases_of
 from howsure.learning.regression.fitter import Cases
 
 LEVELS = np.linspace(-2.25, 2.25, 7)  # in standard deviations; rounding to them loses a twentieth of the variance
 SHARES = np.exp(-(LEVELS**2) / 2) / np.exp(-(LEVELS**2) / 2).sum()
-_MOST_SCORES = 4  # of one variable
-_MOST_CORRELATION = 0.8
+_MOST_SCORES = 8  # of one variable
 
 
 def with_frailty(panel: Panel) -> Panel:
@@ -49,36 +50,24 @@ class FrailCells(LinkedCells):
         return share
 
     def _first_chances(self) -> Floats:
-        """(lanes, levels, subjects), from a linear model with a random intercept whose variance is found by moments.
-
-        EM is slowest where subjects are alike, so it must not start from an effect that the data doesn't show.
-        """
-        residuals, used = self._residuals()
-        scores = _leading(residuals, np.add.reduceat(residuals, self._homes, axis=1)) * np.sqrt(used.sum())
-        sums, squares, counts = (np.add.reduceat(own, self._homes) for own in (scores, scores**2, used))
-        weights = self.sample.world_weights[:, self._homes]
-        correlations = weights @ (sums**2 - squares) / np.maximum(weights @ (counts * (counts - 1)), 1e-9)
-        variances = correlations.clip(0, _MOST_CORRELATION)[:, None, None]
-        means = np.sqrt(variances) * LEVELS[:, None]
-        logs = np.log(SHARES)[:, None] + (means * sums - counts * means**2 / 2) / (1 - variances)
+        """(lanes, levels, subjects), from a linear likeness of each world on the lines that hold a whole family."""
+        weights, subjects = self.sample.world_weights[:, self._homes].astype(float), np.cumsum(self.sample.line_steps == 0) - 1
+        families = []
+        for variable in self._layout.children[self._frailty]:
+            family = [member for member in self._layout.family(variable) if member != self._frailty]
+            lines = np.flatnonzero(self.sample.fitted_on[variable] & ~self.unknown[0, family].any(axis=0))
+            *parents, child = (self._scores[member][:, self.codes[0, member, lines]] for member in family)
+            families.append(LinearFamily(child, np.vstack((child[:0], *parents)), subjects[lines], weights))
+        means, variances = (moment[:, None] for moment in subject_effects(families, weights))
+        logs = -((LEVELS[:, None] - means) ** 2) / variances / 2
         return np.exp(logs - logs.max(axis=1, keepdims=True))
 
-    def _residuals(self) -> tuple[Floats, Floats]:
-        """Of least squares on the lines with a whole family, as (the series' scores, lines). And 1 for those lines."""
-        layout, found, used = self._layout, [], np.zeros(len(self.sample.weights))
-        for variable in filter(self.sample.repeats, layout.children[self._frailty]):
-            family = [member for member in layout.family(variable) if member != self._frailty]
-            lines = self.sample.fitted_on[variable] & ~self.unknown[0, family].any(axis=0)
-            *parents, child = (self._scores(member)[:, lines] for member in family)
-            design = np.vstack((np.ones(lines.sum()), *parents)).T
-            found.append(np.zeros((len(child), len(lines))))
-            found[-1][:, lines] = (child - (design @ np.linalg.lstsq(design, child.T, rcond=None)[0]).T).round(5)
-            used[lines] = 1
-        return np.vstack(found), used
-
-    def _scores(self, variable: int) -> Floats:
-        basis = bases_of(self.schema.variables[variable], self.counts(variable), 0)[0]
-        return basis.columns[basis.of_kind(Kind.TREND)[:_MOST_SCORES]][:, self.codes[0, variable]]
+    @cached_property
+    def _scores(self) -> list[Floats]:
+        """For each variable, (scores, cells): a number's or a scale's one trend, or the contrasts of states."""
+        bases = [bases_of(variable, self.counts(at), 1)[0] for at, variable in enumerate(self.schema)]
+        trends = [basis.of_kind(Kind.TREND)[: 1 if basis.of_kind(Kind.BEND) else _MOST_SCORES] for basis in bases]
+        return [basis.columns[rows].astype(float) for basis, rows in zip(bases, trends, strict=True)]
 
     def _draw(self, variable: int, lines: Ints, chances: Floats, random: np.random.Generator) -> None:
         if variable == self._frailty:
@@ -93,13 +82,3 @@ class FrailCells(LinkedCells):
         lane_weights = np.einsum("wks,ws->wk", self._chances, self.sample.world_weights[:, self._homes])
         parents = np.zeros((1, 0, len(LEVELS)), np.int16)
         return Cases(parents, lows, lows + 1, lane_weights.mean(axis=0), lane_weights.astype(np.float32))
-
-
-def _leading(residuals: Floats, sums: Floats) -> Floats:
-    """The blend of the residuals, of length 1, whose `sums` within subjects vary most."""
-    sizes, shapes = np.linalg.eigh(residuals @ residuals.T)
-    if not (kept := sizes > 1e-6 * sizes.max(initial=1)).any():
-        return np.zeros(residuals.shape[1])
-    whitened = shapes[:, kept] / np.sqrt(sizes[kept])
-    blend = whitened @ np.linalg.eigh(whitened.T @ sums @ sums.T @ whitened)[1][:, -1]
-    return np.asarray(blend * np.sign(blend[np.abs(blend).argmax()]) @ residuals)  # the same sign on any machine
