@@ -1,6 +1,5 @@
 """From a long table to the fit of a template, and from long records to an expert's updated one."""
 
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, astuple, replace
 from typing import Any, NamedTuple
@@ -41,7 +40,7 @@ from howsure.learning.missing.identifiability import require_values, unseen_arcs
 from howsure.learning.structure import SearchSettings, find_graph
 
 _FIXED_GROUPS = 2  # for the one learned graph, which is asked seldom
-_HIDDEN_ROUNDS = int(os.environ.get("HR", 64))  # most of what a line would tell of a hidden state is missing, so EM is slow
+_HIDDEN_ROUNDS = 64  # most of what a line would tell of a hidden state is missing, so EM is slow
 
 
 class Learning(NamedTuple):
@@ -112,9 +111,8 @@ def _missing_cells(panel: Panel, hidden: Hidden) -> float:
 
 def _refitted(panel: Panel, recipe: Recipe) -> Fit:
     data, controls, prior, (graph,) = panel.data, recipe.controls, recipe.prior, recipe.graphs
-    if prior.name == "default" and recipe.start is None and len(panel.visits.lengths) > 1 and not os.environ.get("NOF"):
+    if prior.name == "default" and recipe.start is None and len(panel.visits.lengths) > 1:
         panel, recipe = with_frailty(panel), recipe._replace(cells=FrailCells)
-        recipe = recipe._replace(controls=replace(controls, most_filling_rounds=int(os.environ.get("FR", 16))))
     timeline = timeline_of(panel, controls.worlds, generator(recipe.seed, Stream.WORLD_WEIGHTS))
     worlds, completions = worlds_of(timeline, recipe, controls.graphs)
     fixed = worlds_of(timeline, recipe._replace(search=None), _FIXED_GROUPS).refits if recipe.search else worlds
