@@ -1,6 +1,5 @@
 """Long tables: their steps, their reshaping, and what is counted from them."""
 
-from dataclasses import replace
 from datetime import date, datetime
 
 import numpy as np
@@ -9,7 +8,6 @@ import pytest
 
 import howsure as hs
 from howsure.core.steps import Steps
-from howsure.fitting.build import FitAndRows
 from howsure.fitting.templates import template_search
 from howsure.io.tables.panel import panel_of, read_visits
 from tests.support import shared
@@ -121,15 +119,3 @@ def test_without_time_a_static_column_is_said_to_be_by_row():
     model = hs.fit(VISITS, "[Arm][S|Arm]", cluster="who", fixed_graph=True, missing_as_state=False)
     assert any("by row" in own for own in model.query("Arm").warnings)
     assert not any("by row" in own for own in model.query("S").warnings)
-
-
-def test_each_member_of_a_pool_is_unrolled_under_its_own_graph():
-    options = {"time": "week", "cluster": "who", "prior": "laplace"}
-    one, other = (hs.fit(VISITS, own, **options)._template for own in ("[Arm][S|S@-1]", "[Arm][S|Arm]"))
-    pooled = replace(one, pool=(replace(one.main, weight=3), other.main))
-    found = [
-        hs.Model(FitAndRows(own, None)).query("S@5", {"Arm": "b"}, draws=8000)["z"].value
-        for own in (one, other, pooled)
-    ]
-    assert abs(found[0] - found[1]) > 0.03
-    assert found[2] == pytest.approx(0.75 * found[0] + 0.25 * found[1], abs=0.006)

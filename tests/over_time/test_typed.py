@@ -1,6 +1,5 @@
 """Typed networks whose parts or steps share a table, against closed forms, enumeration and plain recursions."""
 
-import json
 from itertools import product
 
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 from scipy import stats
 
 import howsure as hs
+from howsure.fitting.saved.container import packed, unpacked
 
 WEAR = {
     "Wear": {
@@ -161,9 +161,9 @@ def test_other_formats_get_the_unrolled_network(tmp_path):
 
 def test_a_damaged_record_of_steps_is_refused(tmp_path):
     hs.network(RAIN).save(path := tmp_path / "rain.howsure")
-    document = json.loads(path.read_text())
+    document = unpacked(path.read_bytes())
     document["steps"]["lags"] = 2
-    path.write_text(json.dumps(document))
+    path.write_bytes(packed(document))
     with pytest.raises(hs.HowsureError, match="damaged"):
         hs.load(path)
 

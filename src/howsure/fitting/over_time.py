@@ -23,7 +23,7 @@ from howsure.fitting.records import with_records
 from howsure.fitting.templates import columns_in, searched_parts, template_graph, template_search
 from howsure.fitting.unrolling import stated_schema, unrolled
 from howsure.fitting.worlds.assembly import design_record
-from howsure.fitting.worlds.frailty import FrailCells, with_frailty
+from howsure.fitting.worlds.frailty import FrailCells, with_frailties
 from howsure.fitting.worlds.histograms import with_histograms
 from howsure.fitting.worlds.linked_cells import LinkedCells
 from howsure.fitting.worlds.projection import completed_cases, projected, under_design
@@ -76,7 +76,10 @@ def fit_visits(visits: Visits, given: Graph | None, learning: Learning) -> Fit:
     if hidden:
         data, expectation, solution, warnings = solve_series(panel_with, graph, hidden, prior, learning.em, seed)
         panel, layout = panel_with({name: data.schema[name] for name in hidden}), expectation.layout
-        tables = (SettledTable.of(layout.variables(at), layout.table(solution.values, at)[..., None]) for at in range(len(names)))
+        tables = (
+            SettledTable.of(layout.variables(at), layout.table(solution.values, at)[..., None])
+            for at in range(len(names))
+        )
         controls = replace(learning.controls, most_filling_rounds=_HIDDEN_ROUNDS)
         recipe = recipe._replace(start=Refit(layout, tuple(tables)), controls=controls)
         progress = solution.iterations, solution.converged, solution.log_likelihood
@@ -102,7 +105,9 @@ def _missing_cells(panel: Panel, hidden: Hidden) -> float:
     found = 0.0
     for name in (name for name in visits.data.variables if name not in hidden):
         if name in panel.steps.names:
-            told = (visits.data.codes[visits.data.schema.index(name)] != MISSING) | ~np.isnan(visits.data.bounds_of(name)[0])
+            told = (visits.data.codes[visits.data.schema.index(name)] != MISSING) | ~np.isnan(
+                visits.data.bounds_of(name)[0]
+            )
             found += weights.sum() - visits.data.line_weights @ told
         else:
             found += weights[panel.line_steps == 0] @ (visits.seen(name) < 0)
@@ -112,7 +117,7 @@ def _missing_cells(panel: Panel, hidden: Hidden) -> float:
 def _refitted(panel: Panel, recipe: Recipe) -> Fit:
     data, controls, prior, (graph,) = panel.data, recipe.controls, recipe.prior, recipe.graphs
     if prior.name == "default" and recipe.start is None and len(panel.visits.lengths) > 1:
-        panel, recipe = with_frailty(panel), recipe._replace(cells=FrailCells)
+        panel, recipe = with_frailties(panel), recipe._replace(cells=FrailCells)
     timeline = timeline_of(panel, controls.worlds, generator(recipe.seed, Stream.WORLD_WEIGHTS))
     worlds, completions = worlds_of(timeline, recipe, controls.graphs)
     fixed = worlds_of(timeline, recipe._replace(search=None), _FIXED_GROUPS).refits if recipe.search else worlds

@@ -38,6 +38,7 @@ class _Block(NamedTuple):
 
 class LinkedCells(Cells):
     sample: Timeline
+    frailties: tuple[int, ...] = ()
 
     def __init__(self, sample: Timeline, schema: Schema) -> None:
         super().__init__(sample, schema)
@@ -58,7 +59,9 @@ class LinkedCells(Cells):
         for variable in self._places:
             self._copy(variable)
         homes = [self.sample.weights * self.sample.fitted_on[variable] for variable in self._places]
-        return max(float(self._filled[at] @ own / (own.sum() or 1)) for at, own in zip(self._places, homes, strict=True))
+        return max(
+            float(self._filled[at] @ own / (own.sum() or 1)) for at, own in zip(self._places, homes, strict=True)
+        )
 
     def _blocks_of(self, variable: int) -> Iterator[_Block]:
         layout, step = self._layout, max(1, _BLOCK_CELLS // (len(self.codes) * self.sizes[variable]))

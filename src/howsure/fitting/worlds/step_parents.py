@@ -1,4 +1,4 @@
-"""The parents in one group of worlds over time. The first step's and the later steps' each come from their own lines."""
+"""The parents in one group of worlds over time. Those of the starts and of later steps come from their own lines."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,6 @@ from howsure.core.schema import Schema
 from howsure.core.steps import split_step
 from howsure.fitting.templates import searched_parts
 from howsure.fitting.worlds.cells import Cells
-from howsure.fitting.worlds.frailty import FrailCells
 from howsure.fitting.worlds.linked_cells import LinkedCells
 from howsure.fitting.worlds.sample import Sample
 from howsure.fitting.worlds.structure import chosen_parents, given_parents
@@ -24,8 +23,8 @@ def step_parents(
     best: Graph, settings: SearchSettings | None, cells: LinkedCells, bases: Sequence[Basis], priorities: Floats,
     controls: Controls, random: np.random.Generator,
 ) -> list[Parents]:  # fmt: skip
-    """A frailty is one more parent of every start and series."""
-    schema, steps, is_frail = cells.schema, cells.sample.steps, isinstance(cells, FrailCells)
+    """Any frailties are further parents of every start and series."""
+    schema, steps = cells.schema, cells.sample.steps
     found = given_parents(Graph(best.arcs, schema.names), schema.names)
     for names, children in searched_parts(best.variables, steps) if settings else ():
         assert settings is not None
@@ -38,8 +37,8 @@ def step_parents(
         for name in children:
             roles = learned[names.index(name)]
             found[schema.index(name)] = roles._replace(variables=tuple(chosen[at] for at in roles.variables))
-    for at in map(schema.index, (*steps.starts, *steps.series) if is_frail else ()):
-        found[at] = found[at]._replace(variables=(*found[at].variables, len(schema) - 1))
+    for at in map(schema.index, (*steps.starts, *steps.series)):
+        found[at] = found[at]._replace(variables=(*found[at].variables, *cells.frailties))
     return found
 
 
