@@ -19,6 +19,7 @@ from howsure.core.graph import Graph
 from howsure.core.labels import as_number
 from howsure.core.limits import MAX_VARIABLES
 from howsure.core.parallel import workers
+from howsure.core.ranges import Between
 from howsure.core.schema import Schema
 from howsure.core.sharing import is_shared
 from howsure.core.steps import at_step
@@ -406,7 +407,8 @@ class Model(Displayed):
         """A frame of the findings in `given`, ranked by how far each moves the probability of one state.
 
         `value`, `low` and `high` are the answer less the answer `without` that finding, and `alone` is how far it
-        moves the answer when it is the only one. The state is by default the one that the findings raise most.
+        moves the answer when it is the only one. The state may be a range from `between`, and is by default the
+        one that the findings raise most.
         """
         return frame_of(_warned(self._why(target, given, state, do, options)).columns(), self._fit.origin.library)
 
@@ -652,7 +654,7 @@ class Model(Displayed):
     @_at_steps
     def _why(self, target: str, given: Given, state: Any, do: Given | None, options: Mapping[str, Any]) -> Ranking:
         position, evidence = self._schema.index(target), Evidence.checked(self._schema, given, do)
-        state = None if state is None else self._schema.variables[position].index(state)
+        state = state if state is None or isinstance(state, Between) else self._schema.variables[position].index(state)
         with asking(self._fitted, options, DRAWING) as settings:
             return reasons.why(self._fit, position, state, evidence, settings)
 

@@ -40,7 +40,7 @@ def test_trials_repeat_the_search_and_the_blanks():
     refitter = pickle.loads(pickle.dumps(Refitter.like(model._fit, Prior())))
     again = refitter(sample_dataset(model._fit.network, 1000, 1), 2)
     assert (again.data.codes < 0).mean(axis=1) == pytest.approx([0, 0.3, 0], abs=0.05)
-    assert again.fit.search == model._fit.search and again.fit.pool
+    assert again.fit.search == model._fit.search and again.fit.is_pooled
     assert again.fit.network.schema == model._fit.network.schema
     with warnings.catch_warnings(action="error"):
         assert hs.check_coverage(model, trials=2, draws=200)["intervals"][0] == 20

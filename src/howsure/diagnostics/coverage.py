@@ -1,7 +1,7 @@
 """The coverage test: how often do intervals hold the truth, over many tables drawn from a known network?"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from howsure.core.progress import track
 from howsure.fitting.build import FitAndRows, fit_graph
 from howsure.inference import exact
 from howsure.inference.sampling.ancestral import sample_dataset
-from howsure.intervals.methods import default_draws
+from howsure.intervals.keywords import asking
 from howsure.intervals.settings import IntervalSettings
 from howsure.questions.answers import answer
 
@@ -87,16 +87,14 @@ class Experiment:
             fitted = fit_graph(data, graph, None, self.prior, fit_seed, {})
         else:
             fitted = self.fitter(data, fit_seed)
-        base = IntervalSettings(level=self.level, seed=fit_seed, data=fitted.data)
         totals = np.zeros((len(self.kinds), len(self.methods), 3))
         for kind, name in enumerate(self.kinds):
             cases = self.cases(name, random)
             for place, method in enumerate(self.methods):
-                settings = replace(
-                    base, method=method, draws=self.draws or default_draws(fitted.fit, method, self.level)
-                )
-                for case in cases:
-                    totals[kind, place] += _judge(fitted, case, settings)
+                options = {"method": method, "level": self.level, "draws": self.draws, "seed": fit_seed}
+                with asking(fitted, options) as settings:
+                    for case in cases:
+                        totals[kind, place] += _judge(fitted, case, settings)
         return totals
 
     @cached_property

@@ -19,6 +19,7 @@ from howsure.io.tables import encode_rows, library_of, to_library
 from howsure.io.tables.forking import stacked
 from howsure.io.tables.options import check_options
 from howsure.io.tables.output.filling import column_of, is_frame, own_names
+from howsure.questions.survival import follow_ups, kind_of_event
 from howsure.rows import completions
 from howsure.rows.blanks import filled, filled_with_numbers, holds_numbers
 from howsure.rows.lines import Lines
@@ -56,10 +57,13 @@ def impute(
     if left := [name for position, name in unbounded.items() if lines.is_blank(position).any()]:
         warn(f"Blanks in {listing(left)} stay blank, as the data can't tell how far beyond its limit they may lie.")
     holed = [(position, variable) for position, variable in holed if position not in unbounded]
+    times = {kind_of_event(fit, time): time for time in follow_ups(fit)}
     results, impossible = [], np.zeros(codes.shape[1], bool)
 
     def with_blanks_filled(result: Frame, position: int, variable: Variable, own: Codes) -> Frame:
         blank = lines.is_blank(position)
+        if position in times:  # the status of a censored row says that no event was seen, and is no blank
+            blank &= ~lines.is_range(times[position])
         if (grid := grids.get(position)) is None:
             own = own if draws is None else np.append(variable.cell_states, MISSING)[own].astype(np.int16)
             return filled(result, variable, own, blank) if (blank := blank & (own != MISSING)).any() else result

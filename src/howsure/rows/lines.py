@@ -61,9 +61,11 @@ class Lines(NamedTuple):
             numbers[:, variable] = np.nan
         return Lines(codes, numbers)
 
+    def is_range(self, variable: int) -> Flags:
+        return np.zeros(self.size, bool) if self.numbers is None else ~np.isnan(self.numbers[1, variable])
+
     def is_blank(self, variable: int) -> Flags:
-        """A cell that is known as a range is not."""
-        return (self.codes[variable] == MISSING) & (self.numbers is None or np.isnan(self.numbers[1, variable]))
+        return (self.codes[variable] == MISSING) & ~self.is_range(variable)
 
     def outside(self, schema: Schema) -> dict[int, int]:
         """By variable, how many numbers lie outside the range of the data."""

@@ -82,7 +82,7 @@ class Predictor:
         return self.each(lines, target, lambda answers: answers.values(measure))
 
     def each(self, lines: Lines, target: int, read: Callable[["Answers"], Floats], draws: int = 0) -> Floats:
-        """(anything, lines): what is `read` off the answers, once for each kind of line, in blocks that bound memory."""
+        """(anything, lines): what is `read` off the answers, once for each kind of line, a block at a time."""
         if not (draws or self.are_worlds):
             return read(Answers(self, lines, target))
         (firsts, kinds), worlds = self._alike(lines, target), sum(refit.lanes for refit in self.fit.worlds)

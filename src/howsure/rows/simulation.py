@@ -14,6 +14,7 @@ from howsure.core.evidence import Evidence, Given
 from howsure.core.files import PathLike
 from howsure.core.fit import Fit, Member
 from howsure.core.grid import Grid
+from howsure.core.labels import label
 from howsure.core.limits import MAX_RESULT_CELLS
 from howsure.core.network import Network
 from howsure.core.parallel import generator
@@ -70,10 +71,19 @@ def _frame(schema: Schema, cells: Codes, evidence: Evidence, numbers: bool) -> p
             if position in findings:
                 codes[position] = np.searchsorted(variable.cuts or (), own)
             if numbers:
-                is_whole = variable.grid.decimals == 0
-                column = pl.Series(variable.name, own, nan_to_null=True)
-                drawn[variable.name] = column.cast(pl.Int64) if is_whole and _are_whole(own) else column
-    return pl.DataFrame([drawn.get(column.name, column) for column in decode(schema, codes)])
+                drawn[variable.name] = _column(variable.grid, own, isinstance(findings.get(position), float))
+    return pl.DataFrame([drawn.get(column.name, column).alias(column.name) for column in decode(schema, codes)])
+
+
+def _column(grid: Grid, numbers: Floats, is_given: bool) -> pl.Series:
+    """Beyond a follow-up or a detection limit no number is known, so such a column is text, with ">840" or "<5"."""
+    column = pl.Series(numbers, nan_to_null=True)
+    column = column.cast(pl.Int64) if grid.decimals == 0 and _are_whole(numbers) else column
+    if is_given or not any(grid.open):
+        return column
+    below, above = grid.open[0] & (numbers < grid.low), grid.open[1] & (numbers > grid.high)
+    texts = column.cast(pl.String).scatter(np.flatnonzero(below), f"<{label(grid.low)}")
+    return texts.scatter(np.flatnonzero(above), f">{label(grid.high)}")
 
 
 def _are_whole(numbers: Floats) -> bool:
@@ -97,7 +107,7 @@ def _within(grid: Grid, points: Codes, wanted: Between, random: np.random.Genera
 
 
 def _mixed_chunks(fit: Fit, rows: int, seed: int, evidence: Evidence, sampler: str) -> Iterator[Codes]:
-    """Lines with numbers as points. Each comes from one member, chosen by its weight and by how likely it makes the evidence."""
+    """Lines with numbers as points. Each comes from one member, chosen by its weight given the evidence."""
     members, weights = member_weights(fit, evidence)
     if len(members) == 1 and isinstance(members[0], Member) and evidence.is_plain:
         chunks = _chunks(members[0].network, rows, seed, evidence, sampler)
