@@ -56,16 +56,15 @@ class FrailCells(LinkedCells):
 
     def prepare(self, layout: Layout, random: np.random.Generator) -> float:
         """The first levels come from a linear likeness of each world, on the lines that hold a whole family."""
-        share, families = super().prepare(layout, random), []
+        share, starts, series = super().prepare(layout, random), list[LinearFamily](), list[LinearFamily]()
         scores, subjects = list(map(self._scores, range(len(self.sizes)))), np.cumsum(self.sample.line_steps == 0) - 1
         for variable in layout.children[self.frailties[0]]:
             family = [member for member in layout.family(variable) if member not in self.frailties]
             lines = np.flatnonzero(self.sample.fitted_on[variable] & ~self.unknown[0, family].any(axis=0))
             *parents, child = (scores[member][:, self.codes[0, member, lines]] for member in family)
-            families.append(
-                LinearFamily(child, np.vstack((child[:0], *parents)), subjects[lines], self._subject_weights)
-            )
-        effects = drawn_effects(families, self._subject_weights + 1e-9, len(self.frailties), random)
+            linear = LinearFamily(child, np.vstack((child[:0], *parents)), subjects[lines], self._subject_weights)
+            (series if self.sample.repeats(variable) else starts).append(linear)
+        effects = drawn_effects(starts, series, self._subject_weights + 1e-9, len(self.frailties), random)
         nearest = np.searchsorted((_LEVELS[1:] + _LEVELS[:-1]) / 2, effects)
         for variable, levels in zip(self.frailties, nearest.swapaxes(0, 1), strict=True):
             self._draw(variable, self._homes, np.eye(len(_LEVELS))[levels].swapaxes(1, 2), random)

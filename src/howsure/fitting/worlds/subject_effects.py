@@ -46,17 +46,22 @@ class LinearFamily:
         return precision, scaled @ self._residuals + precision @ slopes @ self._inputs
 
 
-def drawn_effects(families: Sequence[LinearFamily], weights: Floats, count: int, random: np.random.Generator) -> Floats:
+def drawn_effects(
+    starts: Sequence[LinearFamily], series: Sequence[LinearFamily], weights: Floats, count: int,
+    random: np.random.Generator,
+) -> Floats:  # fmt: skip
     """(lanes, so many effects, subjects), from their posterior. Over all subjects they are standard and uncorrelated.
 
-    EM starts from the leading components of the subjects' means, which take all persistence for their own. From no
-    effect it could stay there, as a lagged parent hides most of one.
+    EM starts from the leading components of the subjects' means in the `series`, which take all persistence for their
+    own. From no effect it could stay there, as a lagged parent hides most of one. The `starts` have no say in that: an
+    effect on a single line alone can't be told from noise, so EM would never undo it.
     """
+    families = [*starts, *series]
     # Subjects with as many lines in each family have the same covariance.
     lines, kinds = np.unique([family.counts for family in families], axis=1, return_inverse=True)
     kinds, eye, totals = kinds.ravel(), np.eye(count), weights.sum(axis=1)[:, None, None]
     by_kind = np.array([np.bincount(kinds, lane) for lane in weights])
-    means = np.tile(_leading(families, count), (len(weights), 1, 1))
+    means = np.tile(_leading(series, count), (len(weights), 1, 1))
     covariances = np.tile(_FIRST_VARIANCE * eye, (*by_kind.shape, 1, 1))
     for _ in range(_ROUNDS):
         means -= means @ weights[..., None] / totals
