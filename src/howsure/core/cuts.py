@@ -1,6 +1,7 @@
 """Cut points for numeric columns, and the labels of the bins between them."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Decimal
 from itertools import pairwise
@@ -10,6 +11,7 @@ import numpy as np
 from howsure.core import checks
 from howsure.core.arrays import Floats, Ints
 from howsure.core.errors import HowsureError
+from howsure.core.histogram import FEWEST_CASES
 from howsure.core.labels import as_number, label
 
 _MOST_CUTS = 200  # a number's histogram is no finer
@@ -82,10 +84,16 @@ def _even_places(cases: Floats, count: int, tied: bool) -> Ints:
     return ends[1:-1] - 1
 
 
-def width_cuts(low: float, high: float, count: int) -> tuple[float, ...]:
-    width = high / count - low / count
-    if width <= 0:
+def width_cuts(values: Floats, cases: Floats, count: int) -> tuple[float, ...]:
+    """The cuts tell the ends, so one that fewer than five cases share is moved out to two digits of the span."""
+    low, high = float(values[0]), float(values[-1])
+    if high / count - low / count <= 0:
         return ()
+    unit = 10.0 ** math.floor(math.log10(high / 10 - low / 10))
+    low = low if cases[0] >= FEWEST_CASES else unit * math.floor(round(low / unit, 9))
+    high = high if cases[-1] >= FEWEST_CASES else unit * math.ceil(round(high / unit, 9))
+    low, high = max(low, -sys.float_info.max), min(high, sys.float_info.max)
+    width = high / count - low / count
     digits = 3 - math.floor(math.log10(width))
     return tuple(sorted({round(low + width * step, digits) for step in range(1, count)}))
 

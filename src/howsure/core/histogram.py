@@ -27,8 +27,9 @@ def histogram(
 ) -> Histogram:
     """`values` are distinct and rising, and each has so many `cases`, of these `weights` in all.
 
-    A value that five cases share stays as it is, if it is `exact` and not itself a mean. Fewer than five are a group only where a cut, a shared value or an outlier's
-    gap leaves no choice, and then neither their mean nor their number is kept as it is.
+    A value that five cases share stays as it is, if it is `exact` and not itself a mean. Fewer than five are a group
+    only where a cut, a shared value or an outlier's gap leaves no choice, and then neither their mean nor their number
+    is kept as it is.
     """
     firsts = _group_starts(values, weights, cases, np.searchsorted(values, cuts, side="right"), exact)
     lasts = np.append(firsts[1:], len(values)) - 1
@@ -42,8 +43,8 @@ def histogram(
         if 0 <= (place := int(np.searchsorted(values[firsts], cut, side="right")) - 1) < len(edges):
             edges[place] = cut
     if (sparse := sizes < FEWEST_CASES - 1e-9).any():
-        shared = points[~sparse] if not sparse.all() else np.zeros(1)
-        points[sparse] = _blurred(points, edges, float(np.median(shared)))[sparse]
+        known = next(numbers for numbers in (points[~sparse], edges, np.zeros(1)) if len(numbers))
+        points[sparse] = _blurred(points, edges, float(np.median(known)))[sparse]
         totals[sparse] = FEWEST_CASES / 2 * weights.sum() / cases.sum()
     return Histogram(edges, points, totals / totals.sum())
 
@@ -76,15 +77,17 @@ def _outlier_gaps(values: Floats, cases: Floats) -> Ints:
 
 
 def _blurred(points: Floats, edges: Floats, centre: float) -> Floats:
-    """Within a tenth of their distance from the centre, and still inside their groups."""
-    with np.errstate(divide="ignore", over="ignore"):
-        steps = np.floor(np.log2(np.abs(points / 2 - centre / 2)) * _BLUR_STEPS) + 0.5
-        moved = centre + 2 * np.sign(points - centre) * 2 ** (steps / _BLUR_STEPS)
+    """About a tenth of their distance from the centre away, on a fixed ladder, and still inside their groups."""
     low, high = np.append(-np.inf, edges), np.append(edges, np.inf)
     widths = np.diff(edges) if len(edges) > 1 else np.abs(points[-1:] - points[:1])
     reach = np.concatenate((widths[:1], widths, widths[-1:]))[: len(points)] / 2
-    middle = np.where(np.isfinite(low), low + reach, high - reach) if len(edges) else points
-    return np.where((low < moved) & (moved <= high) & np.isfinite(moved), moved, middle)
+    found = np.where(np.isfinite(low), low + reach, high - reach) if len(edges) else points
+    with np.errstate(divide="ignore", over="ignore"):
+        steps = np.floor(np.log2(np.abs(points / 2 - centre / 2)) * _BLUR_STEPS) + 0.5
+        for further in (1, -1, 0):  # the last that fits is kept
+            moved = centre + 2 * np.sign(points - centre) * 2 ** ((steps + further) / _BLUR_STEPS)
+            found = np.where((low < moved) & (moved <= high) & np.isfinite(moved), moved, found)
+    return found
 
 
 def round_between(low: float, high: float) -> float:
@@ -106,6 +109,12 @@ def rounded_outward(low: float, high: float, low_cases: float, high_cases: float
         end if cases >= FEWEST_CASES or math.isinf(far) else float(f"{far:.15g}") for end, far, cases in ends
     )
     return first, last
+
+
+def range_in_words(low: float, high: float, low_cases: float, high_cases: float) -> str:
+    """Such as "from 18 to under 100"."""
+    first, last = rounded_outward(low, high, low_cases, high_cases)
+    return f"from {'over ' * (first < low)}{first:.7g} to {'under ' * (last > high)}{last:.7g}"
 
 
 def decimals_of(values: Floats) -> int | None:

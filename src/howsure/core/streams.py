@@ -30,3 +30,4 @@ class Stream(IntEnum):
     WORLD_PRIORS = 62
     STAND_INS = 63
     RANGES = 64
+    SUPPRESSION = 65

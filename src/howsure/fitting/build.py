@@ -13,6 +13,7 @@ from howsure.core.local import Cases
 from howsure.core.network import Layout
 from howsure.core.schema import Schema
 from howsure.fitting.censoring import for_search, in_bins
+from howsure.fitting.disclosure import suppressed_pool, with_shared_weights
 from howsure.fitting.graphs import plausible_graphs
 from howsure.fitting.incomplete import Filled, announce, fit_incomplete, sampled_record
 from howsure.fitting.members import estimated, families_of, in_scan, in_tables, scanned_member, wants_tables
@@ -107,10 +108,12 @@ def learn_and_fit(
 
 def fit_rows(data: Dataset, graph: Graph, hidden: Hidden, prior: Prior, em: EmSettings, seed: int) -> Filled:
     """The tables of one graph, from rows in memory."""
+    counted = with_shared_weights(data, graph)
     if hidden or data.missing:
-        return fit_incomplete(data, graph, hidden, prior, em, seed)
-    main = scanned_member(scan(data), Layout(data.schema, graph), prior)
-    return Filled(Fit(main, prior, data.rows, seed, data.origin), data, lambda: [in_order(data)], 0)
+        filled = fit_incomplete(counted, graph, hidden, prior, em, seed)
+        return filled._replace(data=replace(filled.data, weights=data.weights))
+    main = scanned_member(scan(counted), Layout(data.schema, graph), prior)
+    return Filled(Fit(main, prior, data.rows, seed, data.origin), data, lambda: [in_order(counted)], 0)
 
 
 def with_pool(filled: Filled, search: SearchSettings | None, graphs: Sequence[tuple[Graph, float]] = ()) -> Fit:
@@ -123,6 +126,5 @@ def with_pool(filled: Filled, search: SearchSettings | None, graphs: Sequence[tu
         [(Layout(fit.schema, graph), weight) for graph, weight in graphs],
         None if filled.priors else fit.main,
     )
-    return replace(
-        fit, pool=estimated(layouts, fit.prior, in_tables(tables, filled.priors), known=known), limits=limits
-    )
+    pool = estimated(layouts, fit.prior, in_tables(tables, filled.priors), known=known)
+    return replace(fit, pool=suppressed_pool(pool, fit.main, fit.seed), limits=limits)

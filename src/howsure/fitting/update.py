@@ -14,6 +14,7 @@ from howsure.core.schema import Schema
 from howsure.fitting.build import FitAndRows, fit_rows, with_pool
 from howsure.fitting.censoring import in_bins
 from howsure.fitting.design import joined_design, with_more_clusters
+from howsure.fitting.disclosure import suppressed_pool
 from howsure.fitting.expert import is_experts
 from howsure.fitting.graph_check import with_graph_check
 from howsure.fitting.incomplete import announce, continue_incomplete, em_settings
@@ -65,9 +66,8 @@ def update(old: FitAndRows, data: Any, reading: ReadOptions) -> FitAndRows:
 def _added(fit: Fit, schema: Schema, cases: CasesOf) -> Fit:
     main, *graphs = updated((fit.main, *fit.pool), schema, cases)
     estimate = (settled(main),) if fit.estimate else ()
-    return replace(
-        fit, main=main, pool=tuple(graphs), estimate=estimate, em=fit.em and replace(fit.em, log_likelihood=None)
-    )
+    pool = suppressed_pool(graphs, main, fit.seed)
+    return replace(fit, main=main, pool=pool, estimate=estimate, em=fit.em and replace(fit.em, log_likelihood=None))
 
 
 def _continued(fit: Fit, rows: Dataset) -> Fit:
@@ -75,6 +75,7 @@ def _continued(fit: Fit, rows: Dataset) -> Fit:
         return _added(fit, rows.schema, in_tables([rows]))
     filled = continue_incomplete(fit, rows)
     pool = updated(fit.pool, rows.schema, in_tables(filled.tables(), filled.priors)) if fit.pool else ()
+    pool = suppressed_pool(pool, filled.fit.main, fit.seed)
     return replace(filled.fit, pool=pool, estimate=(settled(filled.fit.main),) if fit.estimate else ())
 
 

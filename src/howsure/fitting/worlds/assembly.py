@@ -11,6 +11,7 @@ from howsure.core.fit import DesignRecord, Fit
 from howsure.core.graph import Graph
 from howsure.core.parallel import generator
 from howsure.core.streams import Stream
+from howsure.fitting.disclosure import suppressed_worlds, with_shared_weights
 from howsure.fitting.incomplete import em_settings, sampled_record
 from howsure.fitting.members import updated
 from howsure.fitting.worlds.projection import completed_cases, projected, under_design
@@ -29,6 +30,7 @@ _MORE_FOR_TABLES = 4  # times the worlds, as tables cost little
 
 def weighed(fit: Fit, data: Dataset, controls: Controls, fitted_on: Mapping[int, Flags] | None = None) -> Sample:
     random = generator(fit.seed, Stream.WORLD_WEIGHTS, round(fit.rows))
+    data = with_shared_weights(data, fit.graph)
     return sample_of(data, controls.worlds * (_MORE_FOR_TABLES if is_tabular(fit) else 1), random, fitted_on=fitted_on)
 
 
@@ -53,6 +55,8 @@ def with_worlds(fit: Fit, sample: Sample, pooled: bool, controls: Controls) -> t
     """`fit` has the graph and the settings. Returns it with worlds, and the sample's completed tables."""
     graphs = graphs_of(fit)
     worlds, completions = worlds_of(sample, recipe_for(fit, graphs, pooled, controls), controls.graphs)
+    if pooled and is_tabular(fit):
+        worlds = suppressed_worlds(worlds, fit.main, completed_cases(sample, completions), fit.seed)
     fixed: tuple[Refit, ...] = worlds
     if pooled:
         tables_serve = fit.design is None and not sample.schema.has_grids

@@ -1,7 +1,9 @@
 """Each number's histogram, from the rows at hand and any earlier histogram, with open ends where cells are censored."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 
@@ -27,7 +29,7 @@ def with_histograms(data: Dataset, earlier: Schema | None = None, earlier_rows: 
 def _grid(variable: Variable, data: Dataset, before: Grid | None, earlier_rows: float) -> Grid | None:
     numbers, cuts = data.numbers_of(variable.name), variable.cuts or ()
     known = ~np.isnan(numbers) & (data.line_weights > 0)
-    cases = data.line_cases if data.design is not None else data.line_weights
+    cases = _people(data, numbers)
     exact = np.array([numbers[known], data.line_weights[known], cases[known], np.ones(known.sum())])
     bounds = data.bounds.get(variable.name, np.full((2, len(data)), np.nan))
     ranged = ~np.isnan(bounds[0]) & (data.line_weights > 0)
@@ -59,6 +61,15 @@ def _grid(variable: Variable, data: Dataset, before: Grid | None, earlier_rows: 
     return _self_consistent(_opened(grid, low, high), exact[1, inside].sum(), ranges)
 
 
+def _people(data: Dataset, numbers: Floats) -> Floats:
+    """The cases in each line. A cluster may be one person's visits, so its lines with one number count once."""
+    if data.design is None:
+        return data.line_weights
+    values = np.unique(numbers, return_inverse=True, equal_nan=False)[1]
+    kinds = np.unique(data.design.clusters * len(data) + values, return_inverse=True)[1]
+    return np.asarray(data.line_cases / np.maximum(np.bincount(kinds, data.line_cases)[kinds], 1), float)
+
+
 def _as_cases(grid: Grid, rows: float) -> tuple[Floats, Floats]:
     points, cases = np.array(grid.points), np.array(grid.masses) * rows
     closed, is_shared = slice(int(grid.open[0]), len(points) - grid.open[1]), grid.rounded(points) == points
@@ -77,15 +88,18 @@ def _limits(exact: Floats, ranges: Floats, cuts: tuple[float, ...]) -> tuple[flo
         times, cases = np.append(exact[0], above[0]), np.append(exact[2], above[3])
         order = np.argsort(-times)
         high = float(times[order[min(np.searchsorted(np.cumsum(cases[order]), FEWEST_CASES - 1e-9), len(order) - 1)]])
-        if cases[times == high].sum() < FEWEST_CASES and high:
-            unit = 10.0 ** (math.floor(math.log10(abs(high))) - 1)
-            high = float(f"{unit * math.floor(high / unit):.12g}")
-        high = max(
-            high,
-            float(exact[0].min()),
-            *(exact[0, exact[0] > cut].min(initial=math.inf) for cut in cuts[-1:] if (exact[0] > cut).any()),
-        )
+        if cases[times == high].sum() < FEWEST_CASES:
+            high = _to_two_digits(high, math.floor)
+        # The top bin needs a value that is known exactly.
+        top = exact[0, exact[0] > cuts[-1]] if cuts else exact[0]
+        if (needed := float((top if top.size else exact[0]).min())) > high:
+            high = _to_two_digits(needed, math.ceil)
     return low, high
+
+
+def _to_two_digits(number: float, rounding: Callable[[Decimal], int]) -> float:
+    exact = Decimal(repr(number))
+    return float(Decimal(rounding(exact.scaleb(1 - exact.adjusted()))).scaleb(exact.adjusted() - 1))
 
 
 def _opened(grid: Grid, low: float, high: float) -> Grid:

@@ -14,7 +14,7 @@ from howsure.fitting.members import CasesOf, families_of, in_tables
 from howsure.fitting.worlds.sample import Sample
 from howsure.learning.design.contrasts import student_ratio
 from howsure.learning.local.cases import table_rows
-from howsure.learning.local.choice import listed_table, table_of
+from howsure.learning.local.choice import listed_table
 from howsure.learning.local.summarised import DirichletTable
 
 
@@ -45,9 +45,6 @@ def under_design(main: Member, prior: Prior, sample: Sample, completions: Codes,
         places = np.array(
             [table_rows(local.family, table[:-1].astype(np.int64)) * shape[1] + table[-1] for table in codes]
         )
-        if design.weight_total and prior.name == "default":  # a cell with one case would show its weight
-            cases = np.bincount(places[0], sample.cases * used, counts.size).reshape(shape)
-            local = table_of(local.family, prior, counts := np.where(cases < FEWEST_CASES, cases, counts))
         effects = design_effects(places, sample.world_weights * used, shape) * student_ratio(design.freedom) ** 2
         support = counts.sum(axis=1, keepdims=True)
         strengths = local.pseudo(local.groups - 1).sum(axis=1, keepdims=True) * (prior.name != "mle")

@@ -1,5 +1,6 @@
 """A table as the worlds see it: distinct lines of points, with a weight for each line in each world."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -80,6 +81,7 @@ def sample_of(
     copies = np.where(holed, np.maximum(copies, 1), 1).astype(np.int64) * (weights > 0)
     lines, weights = np.repeat(examples, copies), np.repeat(weights / np.maximum(copies, 1), copies)
     cases = np.repeat(cases / np.maximum(copies, 1), copies)
+    random = _keyed(random, np.array(keys)[:, lines])
     if design is None:
         world_weights, lump = case_weights(weights, worlds, random, whole), 1.0
     else:
@@ -91,6 +93,12 @@ def sample_of(
     ranges = {variable: ends[None][..., lines] for variable, ends in ranges.items()}
     fitted_on = {variable: chosen[lines] for variable, chosen in fitted_on.items()}
     return Sample(data.schema, codes.take(lines, axis=1)[None], ranges, weights, cases, world_weights, lump, fitted_on)
+
+
+def _keyed(random: np.random.Generator, lines: np.ndarray) -> np.random.Generator:
+    """A stream that takes the lines to repeat. Given each line's weights, the worlds' tables would tell its cells."""
+    digest = hashlib.sha256(lines.astype("<i4").tobytes()).digest()
+    return np.random.default_rng([int(random.integers(2**62)), int.from_bytes(digest)])
 
 
 def point_ranges(data: Dataset) -> dict[int, Codes]:

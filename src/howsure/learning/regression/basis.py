@@ -52,7 +52,8 @@ class Basis:
 
 def bases_of(variable: Variable, cases: Floats, bends: int) -> tuple[Basis, Basis]:
     """As a parent and as a child. `cases` counts each cell."""
-    shares = (cases + 0.5) / (cases + 0.5).sum()
+    rough = np.floor(cases / FEWEST_CASES + 1e-9) + 0.5  # the columns are saved, and would tell a rare cell's cases
+    shares = rough / rough.sum()
     if variable.grid is None:
         parts = _state_parts(variable, shares)
         return _basis(parts, shares), _basis(parts, None)

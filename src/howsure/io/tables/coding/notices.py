@@ -6,6 +6,7 @@ from typing import Any
 
 from howsure.core.dataset import ColumnNote
 from howsure.core.errors import listing
+from howsure.core.histogram import range_in_words
 from howsure.core.labels import as_number
 from howsure.io.tables.coding.coder import ColumnCoder
 from howsure.io.tables.coding.design import COUNT_NAME
@@ -31,13 +32,23 @@ def note_on(column: ColumnProfile, coder: ColumnCoder) -> ColumnNote:
     states = [state for state in variable.states if state != variable.blank_state]
     noun = ("declared " * variable.declared + "state" if variable.cuts is None else "bin") + "s" * (len(states) > 1)
     detail = f"{len(states):,} {noun}" + f" {rule_of(column)}" * (variable.cuts is not None and not column.known)
-    numbers: Any = list(map(as_number, states)) if variable.cuts is None else column.histogram.points()[0].tolist()
-    if len(numbers) > 1 and None not in numbers:
-        detail += f", from {min(numbers):.7g} to {max(numbers):.7g} {min(column.units, default='')}".rstrip()
+    if span := _range_of_states(states) if variable.cuts is None else _range_of_numbers(column):
+        detail += f", {span} {min(column.units, default='')}".rstrip()
     detail += f", {censored:,} censored" * bool(censored)
     if variable.blank_state is not None:
         detail, missing = f"{detail}, and {variable.blank_state!r} for {missing:,} blank", 0
     return ColumnNote(column.name, "states" if variable.cuts is None else "binned", detail, missing)
+
+
+def _range_of_states(states: Sequence[str]) -> str:
+    numbers: Any = list(map(as_number, states))
+    return f"from {min(numbers):.7g} to {max(numbers):.7g}" if len(numbers) > 1 and None not in numbers else ""
+
+
+def _range_of_numbers(column: ColumnProfile) -> str:
+    values, cases = column.histogram.points()
+    ends = cases[[0, -1]] * column.counts_people if len(values) > 1 else None
+    return "" if ends is None else range_in_words(float(values[0]), float(values[-1]), *ends.tolist())
 
 
 def about_cells(table: TableProfile, coders: Sequence[ColumnCoder]) -> Iterator[str]:

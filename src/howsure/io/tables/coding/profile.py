@@ -240,6 +240,11 @@ class ColumnProfile:
         task = partial(surveyed, {self.name: Histogram(self.spelling)}, self.weigh_exact)
         return self.table.spool.reduce(task, merged)[self.name].points()
 
+    @property
+    def counts_people(self) -> bool:
+        """Whether five cases are sure to be five people, and not one's survey weight or one's visits."""
+        return self.table.options.weight_kind != "survey" and not self.table.options.cluster
+
     def coder(self, variable: Variable) -> ColumnCoder:
         has_ranges = variable.cuts is not None and (self.extent.lines or self.histogram.has_ranges)
         return ColumnCoder(variable, self.spelling, self.ranges if has_ranges else None)

@@ -142,7 +142,7 @@ def _binned(column: ColumnProfile, rule: BinRule, names: tuple[str, ...] | None)
     if rule.method == "quantile":
         cuts = quantile_cuts(values, cases, rule.count)
     elif rule.method == "width":
-        cuts = width_cuts(float(values[0]), float(values[-1]), rule.count)
+        cuts = width_cuts(values, cases * column.counts_people, rule.count)
     elif rule.method == "mdl":
         cuts = _supervised_cuts(column, values, column.table.columns[rule.target])
     if names is not None and len(names) != len(cuts) + 1:
