@@ -1,5 +1,6 @@
 """The `.howsure` file: a fit as a versioned document."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
@@ -17,12 +18,15 @@ from howsure.core.fit import PRIORS, DesignRecord, EmRecord, Fit, Member, Prior
 from howsure.core.graph import Graph
 from howsure.core.local import Local
 from howsure.core.network import Layout, Network
+from howsure.core.parallel import generator
 from howsure.core.schema import Schema, Variable
 from howsure.core.sharing import nameless
 from howsure.core.steps import Steps, checked_steps
 from howsure.fitting.diagram_file import diagram_document, restored_diagram
+from howsure.fitting.disclosure import suppressed_pool
 from howsure.fitting.saved import format_1, format_2
-from howsure.fitting.saved.container import DAMAGED, Document, packed, unpacked
+from howsure.fitting.saved.container import DAMAGED, Document, packed, require_room, unpacked
+from howsure.fitting.saved.old_notes import with_range_rounded
 from howsure.fitting.saved.records import frozen, layout_of, record, variable_of, with_cells
 from howsure.learning.local import stored
 from howsure.learning.local.choice import KINDS
@@ -86,6 +90,7 @@ def write_model(fit: Fit, path: PathLike) -> None:
 
 def read_model(path: PathLike) -> Fit:
     with reading(path):
+        require_room(as_path(path).stat().st_size)
         content = as_path(path).read_bytes()
     try:
         document = unpacked(content)
@@ -93,7 +98,8 @@ def read_model(path: PathLike) -> Fit:
             raise ValueError("another format")
         version = checks.whole_number("version", document["version"], 1)
         if version <= VERSION:
-            return _fit(document, version)
+            with np.errstate(over="raise", invalid="raise"):
+                return _fit(document, version, content)
     except TooLargeError:
         raise
     except (
@@ -183,8 +189,6 @@ def _networks(document: Document, schema: Schema) -> dict[str, Any]:
     lists = {name: tuple(refits[place] for place in document.get(name, ())) for name in _LISTS_OF_WORLDS}
     if schema.has_grids and not lists["worlds"]:
         raise ValueError("numbers without worlds")
-    if not document.get("pools_values", True):  # format 1 took its values from its best graph alone
-        lists["estimate"] = (settled(main),)
     return {"main": main, "pool": tuple(pool), "numbers": schema if schema.has_grids else None, **lists}
 
 
@@ -216,14 +220,26 @@ def _design(document: Document | None) -> DesignRecord | None:
     )
 
 
-def _fit(document: Document, version: int) -> Fit:
+def _old_networks(document: Document, schema: Schema, version: int, content: bytes) -> dict[str, Any]:
+    if version == 2 and format_2.needs_conversion(document):
+        # Only the old file repeats these draws, so the new one can't be solved for the posteriors behind them.
+        return format_2.converted(document, schema, generator(int.from_bytes(hashlib.sha256(content).digest())))
+    networks = _networks(document, schema)
+    if not document["pools_values"]:  # format 1 took its values from its best graph alone
+        networks["estimate"] = (settled(networks["main"]),)
+    return networks | {"pool": suppressed_pool(networks["pool"], networks["main"], document["seed"])}
+
+
+def _fit(document: Document, version: int, content: bytes) -> Fit:
     prior = _prior(document["prior"])
     schema = Schema(tuple(map(variable_of, (document["network"] if version == 1 else document)["variables"])))
     if version == 1:
         document = format_1.migrated(document, prior, partial(layout_of, schema))
     notes = tuple(record(ColumnNote, note) for note in document["origin"]["notes"])
-    is_old = version == 2 and format_2.needs_conversion(document)
-    networks = (format_2.converted if is_old else _networks)(document, schema)
+    if version < VERSION:
+        networks, notes = _old_networks(document, schema, version, content), tuple(map(with_range_rounded, notes))
+    else:
+        networks = _networks(document, schema)
     main = networks["main"]
     return Fit(
         **networks,

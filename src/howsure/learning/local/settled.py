@@ -63,7 +63,7 @@ class SettledTable(Conditional):
         tables = stored.array(document["tables"], None, cells, math.prod(sizes))
         if not np.allclose(tables.sum(axis=1), 1, atol=1e-3):
             raise ValueError("rows that don't sum to 1")
-        return cls(family, tables.astype(np.asarray(document["tables"]).dtype))
+        return cls(family, tables.astype(np.float32) if np.asarray(document["tables"]).dtype == np.float32 else tables)
 
 
 @lru_cache(maxsize=64)
