@@ -1,21 +1,17 @@
-import contextlib
+import dataclasses
 import errno
-import json
 import os
-import random
 
-import polars as pl
+import numpy as np
 import pytest
 
 import howsure as hs
 from howsure.examples.titanic import titanic_counts
 from howsure.fitting.model_file import VERSION
-from howsure.learning.local.choice import KINDS
-from tests.support import ROOT, titanic
-
-FIXTURES = ROOT / "tests" / "fixtures"
-CURRENT = FIXTURES / f"format-{VERSION}"
-OLD_POOL = FIXTURES / "format-1" / "learned-incomplete.howsure"
+from howsure.learning.local.choice import KINDS as TABLES
+from tests.io.kinds import KINDS, model_of, question_for
+from tests.saved import FIXTURES, document_of
+from tests.support import titanic
 
 
 @pytest.fixture
@@ -48,72 +44,47 @@ def test_the_bootstrap_of_a_loaded_model_takes_the_rows_that_were_fitted(saved):
         loaded.query("Survived", method="bootstrap", data=titanic_counts()[:20])
 
 
-def test_the_file_holds_no_rows(tmp_path):
-    rows = pl.DataFrame({"Name": [f"patient {index}" for index in range(5000)], "A": ["x", "y"] * 2500})
-    hs.fit(rows, "[A]").save(tmp_path / "m.howsure")
-    text = (tmp_path / "m.howsure").read_text()
-    assert "patient" not in text
-    assert len(text) < 1000
+def differences(first, second, place="fit"):
+    """The places where two records differ, down to the last bit of any array."""
+    if dataclasses.is_dataclass(first) and type(first) is type(second):
+        for field in dataclasses.fields(first):
+            yield from differences(getattr(first, field.name), getattr(second, field.name), f"{place}.{field.name}")
+    elif isinstance(first, tuple | list) and isinstance(second, tuple | list) and len(first) == len(second):
+        for pair in zip(first, second, strict=True):
+            yield from differences(*pair, f"{place}[]")
+    elif not (np.array_equal(first, second) if isinstance(first, np.ndarray) else first == second):
+        yield place
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.howsure")), ids=lambda own: f"{own.parent.name}/{own.stem}")
-def test_files_of_every_format_open_whole_and_answer_as_they_did(path, tmp_path):
-    """The ends were recorded by the delta method in format 1, and since then from many draws."""
-    case, model = json.loads((path.parent / "answers.json").read_text())[path.name], hs.load(path)
-    options, noise = ({"method": "delta"}, 0.001) if path.parent.name == "format-1" else ({"draws": 4000}, 0.015)
-    model.save(again := tmp_path / path.name)
-    for own in (model, hs.load(again)):
-        found = own.query(case["target"], case["given"], **options)[case["state"]]
-        assert found.value == pytest.approx(case["answer"][0], abs=noise / 10)
-        assert [found.low, found.high] == pytest.approx(case["answer"][1:], abs=noise)
-    if path.parent == CURRENT:
-        assert json.loads(again.read_text()) == json.loads(path.read_text())
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_model_comes_back_as_it_was(kind, tmp_path):
+    (model := model_of(kind)).save(path := tmp_path / "m.howsure")
+    loaded, (target, given) = hs.load(path), question_for(model)
+    assert set(differences(model._fit, loaded._fit)) == {"fit.identity"}
+    for options in ({"given": given}, {"given": given, "fixed_graph": True}, {"do": {"Sex": "m"}}):
+        assert loaded.query(target, **options).table().equals(model.query(target, **options).table())
+    loaded.save(again := tmp_path / "again.howsure")
+    assert again.read_bytes() == path.read_bytes()
+
+
+def test_a_loaded_diagram_makes_the_same_plan(tmp_path):
+    model_of("diagram").save(tmp_path / "m.howsure")
+    assert hs.load(tmp_path / "m.howsure").plan().value == model_of("diagram").plan().value
+
+
+@pytest.mark.parametrize("kind", ["learned", "blanks", "censored", "survey", "survey-pool", "updated", "named-pool"])
+@pytest.mark.parametrize("extension", ["bif", "xml", "net", "xdsl", "uai"])
+def test_another_programs_file_has_the_listed_tables(kind, extension, tmp_path):
+    with pytest.warns(hs.HowsureWarning, match="answers will differ"):
+        model_of(kind).save(path := tmp_path / f"m.{extension}")
+    listed, found = model_of(kind).parameters(draws=40), hs.load(path).parameters(draws=40)
+    assert found["value"].to_numpy() == pytest.approx(listed["value"].to_numpy(), abs=1e-6)
 
 
 def test_every_format_and_every_kind_of_local_model_has_a_file():
     assert {own.name for own in FIXTURES.glob("format-*")} == {f"format-{own + 1}" for own in range(VERSION)}
-    documents = [json.loads(path.read_text()) for path in CURRENT.glob("*.howsure")]
-    assert {local["kind"] for own in documents for local in own["locals"]} == set(KINDS)
-
-
-def test_a_newer_file_asks_for_an_upgrade(saved):
-    saved.write_text(json.dumps(json.loads(saved.read_text()) | {"version": VERSION + 1, "network": "changed"}))
-    with pytest.raises(hs.HowsureError, match="newer howsure"):
-        hs.load(saved)
-
-
-def test_a_cut_off_file_is_refused(saved):
-    whole = saved.read_bytes()
-    for length in range(0, len(whole) - 2, 97):
-        saved.write_bytes(whole[:length])
-        with pytest.raises(hs.HowsureError, match="cut off"):
-            hs.load(saved)
-
-
-def places(document):
-    for key in document if isinstance(document, dict) else range(min(len(document), 3)):
-        yield document, key
-        if isinstance(document[key], dict | list):
-            yield from places(document[key])
-
-
-@pytest.mark.parametrize("path", [OLD_POOL, *sorted(CURRENT.glob("*.howsure"))], ids=lambda own: own.stem)
-def test_a_damaged_file_is_refused_or_still_works(path, saved):
-    whole, chance, refused = path.read_text(), random.Random(0), 0
-    for _ in range(120):
-        document = json.loads(whole)
-        holder, key = chance.choice(list(places(document)))
-        holder[key] = chance.choice([None, -1, 1e99, "text", [], [[]], {}, True])
-        saved.write_text(json.dumps(document))
-        try:
-            model = hs.load(saved)
-        except hs.HowsureError:
-            refused += 1
-            continue
-        with contextlib.suppress(hs.HowsureError):
-            first, last = model.variables[0], model.variables[-1]
-            assert repr(model) and repr(model.query(last, do={first: model.states[first][0]}, draws=40))
-    assert 60 < refused < 120
+    documents = map(document_of, (FIXTURES / f"format-{VERSION}").glob("*.howsure"))
+    assert {local["kind"] for own in documents for local in own["locals"]} == {*TABLES, "table", "regression"}
 
 
 @pytest.mark.parametrize("name", ["m.howsure", "m.bif"])

@@ -21,6 +21,7 @@ from howsure.inference.sampling.ancestral import sample_dataset
 from howsure.learning.local.cases import cases_of, combinations, tabled
 from howsure.learning.local.plain import PlainTable
 from howsure.learning.local.settled import SettledTable
+from howsure.learning.local.summarised import OmittedTable
 
 _IMAGINED_CASES = 2**14
 _UNSEEN = 0.1  # of an imagined case, in a cell that has none
@@ -101,3 +102,16 @@ def suppressed_worlds(refits: Sequence[Refit], main: Member, cases: CasesOf, see
         return SettledTable.of(local.family, (weighted / weighted.sum(axis=1, keepdims=True)).astype(np.float32))
 
     return tuple(replace(refit, locals=tuple(map(table, refit.locals, families_of(refit.layout)))) for refit in refits)
+
+
+def amounts_to_rows(local: Local, main: Member) -> bool:
+    """Whether a table spans every column, and has most of its cases in cells of fewer than five."""
+    if local.counts is None or not 1 < len(local.family) == len(main.locals):
+        return False
+    return bool(2 * local.counts[is_small(local.counts)].sum() > local.counts.sum())
+
+
+def without_rows(main: Member) -> Member:
+    """For a learned graph whose answers come from worlds, so that its tables are only for listing."""
+    tables = (OmittedTable(local.family) if amounts_to_rows(local, main) else local for local in main.locals)
+    return replace(main, locals=tuple(tables))

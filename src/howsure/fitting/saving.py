@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from howsure.core import checks
-from howsure.core.errors import HowsureError
+from howsure.core.errors import HowsureError, warn
 from howsure.core.files import PathLike, as_path
 from howsure.core.fit import Fit
 from howsure.core.limits import MAX_VARIABLES
 from howsure.core.sharing import is_shared
 from howsure.core.steps import Steps
+from howsure.fitting.disclosure import amounts_to_rows
 from howsure.fitting.experience import experience_of
 from howsure.fitting.expert import full_tables, links
 from howsure.fitting.model_file import write_model
@@ -31,6 +32,12 @@ def save_fit(fit: Fit, path: PathLike, steps: int | None = None) -> None:
         if fit.steps is None:
             raise HowsureError("steps is for a network over time. Leave it out.")
         fit = replace(fit, steps=replace(fit.steps, last=checks.whole_number("steps", steps, 1, MAX_VARIABLES)))
+    if fit.search is not None and any(amounts_to_rows(local, fit.main) for local in fit.main.locals):
+        warn(
+            f"A table of the learned graph spans every column, so {as_path(path).name} lets most rows be read back, "
+            "with numbers in bins. Before you share it, fit with the default prior and without fixed_graph, or lower "
+            "max_parents."
+        )
     if is_network_path(path) and fit.steps is not None:
         _save_over_time(fit, fit.steps, path)
     elif is_network_path(path):

@@ -11,7 +11,7 @@ from howsure.core.fit import DesignRecord, Fit
 from howsure.core.graph import Graph
 from howsure.core.parallel import generator
 from howsure.core.streams import Stream
-from howsure.fitting.disclosure import suppressed_worlds, with_shared_weights
+from howsure.fitting.disclosure import suppressed_worlds, with_shared_weights, without_rows
 from howsure.fitting.incomplete import em_settings, sampled_record
 from howsure.fitting.members import updated
 from howsure.fitting.worlds.projection import completed_cases, projected, under_design
@@ -60,9 +60,12 @@ def with_worlds(fit: Fit, sample: Sample, pooled: bool, controls: Controls) -> t
     fixed: tuple[Refit, ...] = worlds
     if pooled:
         tables_serve = fit.design is None and not sample.schema.has_grids
-        groups = min(_FIXED_GROUPS, controls.graphs)
-        fixed = () if tables_serve else worlds_of(sample, recipe_for(fit, [fit.graph], False, controls), groups).refits
+        fixed = () if tables_serve else _of_one_graph(fit, sample, controls)
     return replace(fit, worlds=worlds, fixed_worlds=fixed, pool=()), completions
+
+
+def _of_one_graph(fit: Fit, sample: Sample, controls: Controls) -> tuple[Refit, ...]:
+    return worlds_of(sample, recipe_for(fit, [fit.graph], False, controls), min(_FIXED_GROUPS, controls.graphs)).refits
 
 
 def refitted(
@@ -74,6 +77,8 @@ def refitted(
     fit, completions = with_worlds(fit, sample := weighed(fit, data, controls, fitted_on), pooled, controls)
     if not estimate:
         fit = replace(fit, main=projected(fit.main.layout, fit.prior, completed_cases(sample, completions)))
+        if pooled and not (main := without_rows(fit.main)).is_tabular:
+            fit = replace(fit, main=main, fixed_worlds=fit.fixed_worlds or _of_one_graph(fit, sample, controls))
         if missing := sample.blank_cases:
             warnings = tuple(unseen_arcs(fit.main.layout, data, []))
             fit = replace(fit, em=sampled_record(missing, (), em_settings(fit)), warnings=warnings)
