@@ -28,7 +28,8 @@ CHOICE = {
     "Treat": {"choices": ["yes", "no"], "knowing": ["Fever"]},
     "Cost": {"parents": ["Treat", "Flu"], "payoff": {"yes": -20, "no": {"yes": -150, "no": 0}}},
 }
-COURSE = {"Ill": {"start": "no", "parents": ["Ill@-1", "Sex"], "table": {"no": {"f": 0.1, "m": 0.2}, "yes": 0.7}}}
+STAYS = {"no": {"f": 0.1, "m": 0.2}, "yes": {"f": 0.7, "m": 0.6}}
+COURSE = {"Ill": {"start": "no", "parents": ["Ill@-1", "Sex"], "table": STAYS}}
 
 
 def updated():
@@ -50,7 +51,9 @@ KINDS = {
     "many-parents": lambda: hs.fit(wide := people(200, marks=18).drop("Age", "Income"), into("Ill", wide)),
     "hidden": lambda: hs.fit(STATES.drop("Region"), hidden={"Luck": 2}),
     "censored": lambda: hs.fit(
-        followed(NUMBERS).select("Sex", "Days", "Died", "Ill"), "[Sex][Days|Sex][Ill|Sex]", censored={"Days": {"Died": 0}}
+        followed(NUMBERS).select("Sex", "Days", "Died", "Ill"),
+        "[Sex][Days|Sex][Ill|Sex]",
+        censored={"Days": {"Died": 0}},
     ),
     "survey": lambda: hs.fit(in_areas(NUMBERS.drop("Income")), ILL, cluster="Area", **SURVEY),
     "survey-pool": lambda: hs.fit(in_areas(STATES.drop("Mark1")), cluster="Area", prior="laplace", **SURVEY),
@@ -82,7 +85,9 @@ def question_for(model):
     """A target, and findings."""
     if model._fit.steps is not None:
         return "Ill@3", {"Sex": "m", "Ill@1": "yes"}
-    return "Days" if "Days" in model.variables else "Ill", {"Sex": "m"} | ({"Age": 61.5} if "Age" in model.variables else {})
+    return "Days" if "Days" in model.variables else "Ill", {"Sex": "m"} | (
+        {"Age": 61.5} if "Age" in model.variables else {}
+    )
 
 
 def save_fixtures(folder):

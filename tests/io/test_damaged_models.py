@@ -162,7 +162,9 @@ def peak_of_refusing(path, error):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize(("declared", "error"), [(3 * 2**30, TooLargeError), (2**28, TooLargeError), (99, hs.HowsureError)])
+@pytest.mark.parametrize(
+    ("declared", "error"), [(3 * 2**30, TooLargeError), (2**28, TooLargeError), (99, hs.HowsureError)]
+)
 def test_a_file_that_unpacks_to_too_much_takes_no_memory(saved, declared, error):
     write_members(saved, {"model.json": b" " * 2**25}, zipfile.ZIP_DEFLATED)
     content = bytearray(saved.read_bytes())

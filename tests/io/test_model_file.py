@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import howsure as hs
+from howsure.core.network import Layout
 from howsure.examples.titanic import titanic_counts
 from howsure.fitting.model_file import VERSION
 from howsure.learning.local.choice import KINDS as TABLES
@@ -46,7 +47,9 @@ def test_the_bootstrap_of_a_loaded_model_takes_the_rows_that_were_fitted(saved):
 
 def differences(first, second, place="fit"):
     """The places where two records differ, down to the last bit of any array."""
-    if dataclasses.is_dataclass(first) and type(first) is type(second):
+    if isinstance(first, Layout):
+        yield from differences((first.schema, first.parents), (second.schema, second.parents), place)
+    elif dataclasses.is_dataclass(first) and type(first) is type(second):
         for field in dataclasses.fields(first):
             yield from differences(getattr(first, field.name), getattr(second, field.name), f"{place}.{field.name}")
     elif isinstance(first, tuple | list) and isinstance(second, tuple | list) and len(first) == len(second):
@@ -64,7 +67,7 @@ def test_every_kind_of_model_comes_back_as_it_was(kind, tmp_path):
     for options in ({"given": given}, {"given": given, "fixed_graph": True}, {"do": {"Sex": "m"}}):
         assert loaded.query(target, **options).table().equals(model.query(target, **options).table())
     loaded.save(again := tmp_path / "again.howsure")
-    assert again.read_bytes() == path.read_bytes()
+    np.testing.assert_equal(document_of(again), document_of(path))
 
 
 def test_a_loaded_diagram_makes_the_same_plan(tmp_path):

@@ -20,7 +20,9 @@ MOVED = {f"format-2/{name}.howsure" for name in ("people", "people-laplace", "pe
 
 
 def answer_of(model, case):
-    return model.query(case["target"], case["given"])[case["state"]]
+    """The first answers of format 1, those on the Titanic, were recorded by the delta method."""
+    method = "delta" if case["target"] == "Survived" and not model._fit.contradictions else "posterior"
+    return model.query(case["target"], case["given"], method=method)[case["state"]]
 
 
 def test_every_fixture_has_an_answer():
@@ -31,7 +33,9 @@ def test_every_fixture_has_an_answer():
 def test_files_of_every_format_answer_as_they_did(name, tmp_path):
     found, (value, low, high) = answer_of(model := hs.load(FIXTURES / name), CASES[name]), CASES[name]["answer"]
     assert found.value == pytest.approx(value, abs=0.1 * (high - low) if name in MOVED else 1e-3)
-    ends = [None, None] if low is None else pytest.approx([low, high], abs=(0.2 if name in OLDER else 0.02) * (high - low))
+    # A design's tables are converted with their cautious posterior alone, which is wider.
+    slack = 0.3 if "2/survey" in name else 0.15 if name in OLDER else 0.02
+    ends = [None, None] if low is None else pytest.approx([low, high], abs=slack * (high - low))
     assert [found.low, found.high] == ends
     model.save(again := tmp_path / "again.howsure")
     assert document_of(again)["version"] == VERSION
@@ -46,7 +50,7 @@ def test_an_older_file_serves_every_kind_of_call(name):
     assert gap.difference.value == pytest.approx(before.value - model.query(target)[state].value, abs=0.01)
     row = model.predict({column: [value] for column, value in given.items()}, target)
     assert row[f"P({target}={state})"][0] == pytest.approx(before.value, abs=0.01)
-    assert target in repr(model) and len(model.parameters())
+    assert f"{len(model.variables)} variables" in repr(model) and len(model.parameters(draws=40))
     if before.sd is None:
         return
     # Its own rows say nothing new, and three times as many make it surer.

@@ -59,7 +59,7 @@ def _group_starts(values: Floats, weights: Floats, cases: Floats, after_cuts: In
         while True:
             starts.append(start)
             enough = int(np.searchsorted(counted, counted[start] + FEWEST_CASES - 1e-9))
-            start = max(enough, int(np.searchsorted(levels, (levels[start - 1] if start else 0) + 1)))
+            start = max(start + 1, enough, int(np.searchsorted(levels, (levels[start - 1] if start else 0) + 1)))
             if start >= stop or counted[stop] - counted[start] < FEWEST_CASES - 1e-9:
                 break
     return np.array(starts)

@@ -231,7 +231,7 @@ def _old_networks(document: Document, schema: Schema, version: int, content: byt
 
 
 def _fit(document: Document, version: int, content: bytes) -> Fit:
-    prior = _prior(document["prior"])
+    prior, rows = _prior(document["prior"]), 0 if document["rows"] == 0 else checks.positive("rows", document["rows"])
     schema = Schema(tuple(map(variable_of, (document["network"] if version == 1 else document)["variables"])))
     if version == 1:
         document = format_1.migrated(document, prior, partial(layout_of, schema))
@@ -244,7 +244,7 @@ def _fit(document: Document, version: int, content: bytes) -> Fit:
     return Fit(
         **networks,
         prior=prior,
-        rows=0 if document["rows"] == 0 else checks.positive("rows", document["rows"]),
+        rows=rows,
         seed=checks.whole_number("seed", document["seed"]),
         # No frame went in to a loaded model, so its frames come out as polars.
         origin=record(Origin, document["origin"] | {"library": "polars", "notes": notes}),

@@ -39,8 +39,9 @@ def test_a_fitted_model_still_takes_raw_numbers_after_saving(tmp_path, extension
     (tmp_path / "people.csv").write_text("Age (years),B. Pressure\n" + rows)
     model = hs.fit(tmp_path / "people.csv", [("Age (years)", "B. Pressure")])
     model.save(tmp_path / f"m.{extension}")
+    in_bins = hs.fit(tmp_path / "people.csv", model.graph, bins=4)
     for age, its_bin in ((8, model.states["Age (years)"][0]), (95, model.states["Age (years)"][-1])):
-        wanted = model.query("B. Pressure", given={"Age (years)": its_bin})["<140"].value
+        wanted = in_bins.query("B. Pressure", given={"Age (years)": its_bin})["<140"].value
         found = hs.load(tmp_path / f"m.{extension}").query("B. Pressure", given={"Age (years)": age})["<140"].value
         assert found == pytest.approx(wanted, abs=1e-6)
         assert (found > 0.5) == (age < 40)

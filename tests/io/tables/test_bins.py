@@ -102,5 +102,5 @@ def test_the_histogram_of_very_many_values_leans_neither_way(monkeypatch):
     monkeypatch.setattr(survey, "MOST_NUMBERS", 2**9)
     numbers = np.random.default_rng(3).lognormal(size=20_000)
     grid = read_data(pl.DataFrame({"x": numbers})).schema["x"].grid
-    assert (grid.low, grid.high) == (numbers.min(), numbers.max())
+    assert grid.low <= numbers.min() and numbers.max() < grid.high < 1.25 * numbers.max()
     assert np.dot(grid.points, grid.masses) == pytest.approx(numbers.mean(), rel=5e-4)

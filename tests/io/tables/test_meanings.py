@@ -15,6 +15,7 @@ import howsure as hs
 from howsure.core.errors import HowsureError
 from howsure.io.tables import as_dataset, decode, encode_rows, read_data
 from tests.io.tables.helpers import cells, heard, saved
+from tests.saved import members_of
 from tests.support import shared
 
 AGES = [20 + line * 7 % 60 for line in range(120)]
@@ -186,7 +187,8 @@ def test_na_among_codes_stops(states):
 def test_identifiers_stay_out_of_the_model(name, values, tmp_path):
     model = hs.fit({name: values, "HIV": [["pos", "neg"][line % 2] for line in range(len(values))]})
     model.save(tmp_path / "model.howsure")
-    assert list(model.variables) == ["HIV"] and f'"{values[0]}"' not in (tmp_path / "model.howsure").read_text()
+    saved = members_of(tmp_path / "model.howsure")
+    assert list(model.variables) == ["HIV"] and f'"{values[0]}"'.encode() not in saved["model.json"]
 
 
 def test_small_codes_under_such_names_are_variables():
