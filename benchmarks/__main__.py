@@ -11,7 +11,7 @@ PARTS = (
     *("real_tables", "effects", "log_loss", "numbers", "surveys", "graph_check"),
     *("pc", "validation"),
     *("coverage", "averaging", "missing", "advice", "decisions", "plans", "over_time"),
-    *("queries", "search", "release", "rows", "streaming", "live", "reports", "kernels"),
+    *("queries", "search", "release", "rows", "cases", "streaming", "live", "reports", "kernels"),
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

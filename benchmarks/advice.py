@@ -3,7 +3,7 @@
 import numpy as np
 
 import howsure as hs
-from benchmarks.harness import Figure, main, model
+from benchmarks.harness import Figure, main, model, over_seeds, processes
 from howsure.core.fit import Prior
 from howsure.diagnostics.coverage import typical_cases
 from howsure.inference.exact import Joint, family_marginals
@@ -13,6 +13,7 @@ from howsure.learning.priors import estimate
 
 PILOT_ROWS, DELTA = 1000, 0.025
 QUERY_EPSILON, TABLE_EPSILON = 0.01, 0.05
+LEARNED_PILOT_ROWS, LEARNED_EPSILON, MOST_ROWS = 300, 0.05, 100_000
 
 
 def future_counts(truth, rows, random):
@@ -89,6 +90,29 @@ def table_advice(name, pilots, random):
     yield Figure(what, shown, target=f"at most {DELTA:.1%} ± {error:.1%}", met=worst <= DELTA + error)
 
 
+def advised_again(name, seed):
+    """A query's error once the rows advised by a learned model are in, or None if those are too many to try."""
+    network, random = model(name)._fit.network, np.random.default_rng(seed)
+    (case,), schema = typical_cases(network, 1, random), network.schema
+    given = {schema.names[variable]: schema.variables[variable].states[state] for variable, state in case.evidence.hard}
+    rows, target = model(name).sample(MOST_ROWS, seed=seed), schema.names[case.target]
+    pilot = hs.fit(rows[:LEARNED_PILOT_ROWS], states=schema.states)
+    advised = pilot.enough(target, given, epsilon=LEARNED_EPSILON, delta=DELTA).rows_needed
+    if advised > MOST_ROWS:
+        return None
+    final = hs.fit(rows[:advised], states=schema.states) if advised > LEARNED_PILOT_ROWS else pilot
+    return abs(final.query(target, given)[schema.variables[case.target].states[case.state]].value - case.truth)
+
+
+def learned_advice(name, trials):
+    errors = np.array([error for error in over_seeds(trials, advised_again, name) if error is not None])
+    missed, allowed = np.mean(errors > LEARNED_EPSILON), 2 * (DELTA * (1 - DELTA) / len(errors)) ** 0.5
+    what = (
+        f"Advice on {len(errors)} {name.capitalize()} queries, graph learned (ε {LEARNED_EPSILON}): off by more than ε"
+    )
+    return Figure(what, f"{missed:.1%}", target=f"at most {DELTA:.1%} ± {allowed:.1%}", met=missed <= DELTA + allowed)
+
+
 def truth_of(name):
     network = model(name)._fit.network
     return network, (network.layout, family_marginals(network, network.layout))
@@ -99,6 +123,8 @@ def run(quick):
     for name in ("asia", "child", "alarm"):
         yield from query_advice(name, 3 if quick else 20, 10 if quick else 40, random)
         yield from table_advice(name, 40 if quick else 500, random)
+    with processes():
+        yield learned_advice("asia", 20 if quick else 300)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pyagrum as gum
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, logit, ndtr, softmax
 
 import howsure as hs
 from benchmarks.harness import (
@@ -17,6 +17,7 @@ from benchmarks.harness import (
     main,
     model,
     network_path,
+    over_seeds,
     peak_bytes,
     processes,
     seconds,
@@ -75,6 +76,26 @@ def calibration(quick):
         yield Figure(what, f"{share:.1%}", target="at least 93%", met=share >= 0.93)
         what = f"Actions with a 75 to 85% chance of being best that are, graph {graph} ({len(right):,})"
         yield Figure(what, f"{hit:.1%}", target="72 to 90%", met=0.72 <= hit <= 0.9)
+
+
+def weak_cause(seed):
+    """A treatment adds 0.05 and costs 0.03: the chance given to it, and that by the comparison's normal posterior."""
+    random = np.random.default_rng(seed)
+    causes = random.random((4, 400)) < 0.5
+    cured = random.random(400) < 0.3 + 0.05 * causes[0] + 0.2 * causes[1]
+    table = {name: np.where(column, "yes", "no") for name, column in zip("TABCY", (*causes, cured), strict=True)}
+    fitted, cures = hs.fit(table, tiers=[list("TABC"), ["Y"]]), {"yes": 1, "no": 0}
+    payoffs = {"treat": cures | {"do": {"T": "yes"}, "cost": 0.03}, "wait": cures | {"do": {"T": "no"}}}
+    gap = fitted.compare("Y", "yes", {"T": "yes"}, {"T": "no"}, intervene=True).difference
+    return fitted.decide("Y", payoffs).chance_best["treat"], ndtr((gap.value - 0.03) / gap.sd)
+
+
+def weak_causes(tables):
+    chances, compared = np.array(over_seeds(tables, weak_cause)).T
+    wrong, right, apart = (chances < 0.05).sum(), (chances > 0.95).sum(), np.abs(chances - compared).max()
+    what = f"A weak cause in {tables} tables: choices called over 95% sure that are wrong"
+    result = f"{wrong / tables:.1%} of the tables; `decide` and `compare` differ by {apart:.3f} at most"
+    return Figure(what, f"{wrong} of {wrong + right}", "", result, "1 table in 10", wrong <= tables / 10)
 
 
 def plausible_truth(fitted, prior_count, random):
@@ -241,6 +262,7 @@ def run(quick):
     yield wide_gates()
     with processes():
         yield from calibration(quick)
+        yield weak_causes(10 if quick else 300)
         yield from value_of_rows(quick)
         yield german_credit(quick)
 

@@ -14,12 +14,14 @@ DRAWS = 1000
 OIL = ROOT.parent / "shared" / "diagrams" / "OilWildcatter.xml"
 STRUCTURE = "[Kind][Test][Repair][Fault|Kind][Result|Test:Fault][Works|Kind:Fault:Repair]"
 DECISIONS = {"Test": ["Kind"], "Repair": ["Result"]}
-# Kinds of machine, rows, and whether repairing does nothing and all is free, so that every choice is luck.
+# Kinds of machine; rows; whether repairing does nothing and all is free, so that every choice is luck; and whether the
+# rows come in clusters, which makes the model one of refitted worlds.
 CASES = {
-    "2 kinds, 200 rows": (2, 200, False),
-    "2 kinds, 2,000 rows": (2, 2000, False),
-    "6 kinds, 500 rows": (6, 500, False),
-    "6 kinds, 500 rows, all actions level": (6, 500, True),
+    "2 kinds, 200 rows": (2, 200, False, False),
+    "2 kinds, 2,000 rows": (2, 2000, False, False),
+    "6 kinds, 500 rows": (6, 500, False, False),
+    "2 kinds, 500 rows in clusters": (2, 500, False, True),
+    "6 kinds, 500 rows, all actions level": (6, 500, True, False),
 }
 
 
@@ -41,7 +43,7 @@ def true_worths(fault, bad, works, costs):
     return chances, worths - costs[0] * np.arange(2)[:, None, None] - costs[1] * np.arange(2)
 
 
-def trial(kinds, rows, level, seed, **options):
+def trial(kinds, rows, level, clustered, seed):
     """The plan's value, optimism and true payoff, and for each rule its chance of being best and whether it is."""
     random = np.random.default_rng(seed)
     fault, bad, works, costs = truth = workshop(kinds, level, random)
@@ -52,7 +54,8 @@ def trial(kinds, rows, level, seed, **options):
         "Result": random.random(rows) < bad[test, faulty],
         "Works": random.random(rows) < works[kind, faulty, repair],
     }
-    model = hs.fit({name: [f"s{int(state)}" for state in own] for name, own in columns.items()}, STRUCTURE, **options)
+    table = {name: [f"s{int(state)}" for state in own] for name, own in columns.items()}
+    model = hs.fit(table | {"Batch": np.arange(rows) // 2}, STRUCTURE, cluster="Batch" if clustered else False)
     amounts = {"Test": -costs[0], "Repair": -costs[1], "Works": 100}
     plan = model.plan(DECISIONS, {name: {"s0": 0, "s1": amount} for name, amount in amounts.items()}, draws=DRAWS)
     chances, worths = true_worths(*truth)

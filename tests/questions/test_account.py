@@ -27,7 +27,7 @@ def model(rows):
 def test_warnings_drivers_and_advice_name_the_rare_finding_and_its_rows(model, rows):
     given, count = {"Shift": "day", "Site": "isle", "Load": 51.5}, (rows["Site"] == "isle").sum()
     answer = model.query("Fault", given)
-    assert [said for said in answer.warnings if "Few rows" in said][0].endswith("rows have Site=isle.")
+    assert answer.warnings[0].endswith("rows have Site=isle.")
     for listed in (answer.drivers(), model.enough("Fault", given).short):
         assert (listed["given"][0], listed["support"][0]) == ("Site=isle", pytest.approx(count, abs=2))
     assert answer.drivers()["share"].sum() == pytest.approx(1)

@@ -1,6 +1,9 @@
 """Small models and brute force for the tests of per-row work and of the samplers."""
 
+from functools import cache
+
 import numpy as np
+import polars as pl
 
 import howsure as hs
 from howsure.core.network import Layout, Network
@@ -8,11 +11,20 @@ from howsure.core.schema import Schema, Variable
 from howsure.fitting.build import FitAndRows
 from howsure.fitting.expert import expert_fit
 from howsure.inference.sampling.ancestral import sample_dataset
+from tests.clinic import patients
 from tests.support import full_joint
 
 
 def model_of(network):
     return hs.Model(FitAndRows(expert_fit(network, None), None))
+
+
+@cache
+def crowded():
+    """With so many numbers that a question with few findings takes sampling."""
+    return hs.fit(
+        patients(300).with_columns(Weight=pl.col("Age") + np.random.default_rng(1).normal(0, 9, 300).round(1))
+    )
 
 
 def network_on(arcs, states=2, seed=0):

@@ -11,6 +11,7 @@ from howsure.rows.lines import Lines
 from howsure.rows.members import WorldRows
 from tests.clinic import patients
 from tests.learned import learned, symptoms
+from tests.rows.helpers import crowded
 
 
 def holed(rows, share):
@@ -28,13 +29,6 @@ def predicted(model, rows, target, state):
     return model.predict(rows, target)[[f"P({target}={state}){end}" for end in ("", " low", " high")]].to_numpy()
 
 
-@pytest.fixture(scope="module")
-def dense():
-    """With so many numbers that a row with several blanks takes sampling."""
-    rows = patients(300).with_columns(Weight=pl.col("Age") + np.random.default_rng(1).normal(0, 9, 300).round(1))
-    return rows, hs.fit(rows)
-
-
 @pytest.mark.parametrize("target", ["Y", "C"])
 def test_any_pattern_of_blanks_gets_the_exact_answer(target):
     model, rows = learned("numbers"), holed(symptoms("numbers", 40, seed=2).select(*"ABCDY"), 0.4)
@@ -43,9 +37,8 @@ def test_any_pattern_of_blanks_gets_the_exact_answer(target):
     assert predicted(model, rows, target, state)[:10] == pytest.approx(expected, abs=1e-5)
 
 
-def test_few_rows_that_take_sampling_get_the_querys_answer_and_many_come_near_it(dense):
-    rows, model = dense
-    rows = rows[:40].select("Ill", "Sex", "Level")
+def test_few_rows_that_take_sampling_get_the_querys_answer_and_many_come_near_it():
+    model, rows = crowded(), patients(40).select("Ill", "Sex", "Level")
     expected = queried(model, rows[:4], "Ill", "yes")
     assert model.query("Ill", {"Sex": "m", "Level": 1.5}).sampling is not None
     assert predicted(model, rows[:4], "Ill", "yes") == pytest.approx(expected, abs=1e-5)
@@ -61,8 +54,8 @@ def test_log_likelihoods_are_the_probabilities_of_the_cells_that_are_there():
     assert np.exp(model.log_likelihood(rows, per_row=True)) == pytest.approx(expected, rel=1e-5)
 
 
-def test_drawn_fillings_heed_what_is_known_above_and_below_them(dense):
-    model, given = dense[1], {"Weight": 75.0, "Ill": "yes"}
+def test_drawn_fillings_heed_what_is_known_above_and_below_them():
+    model, given = crowded(), {"Weight": 75.0, "Ill": "yes"}
     filled = pl.concat(model.impute(pl.DataFrame([given] * 60), draws=32))
     for name in ("Age", "Level"):
         assert filled[name].mean() == pytest.approx(model.mean(name, given).value, abs=0.12 * filled[name].std())

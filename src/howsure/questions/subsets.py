@@ -19,13 +19,19 @@ from howsure.questions.requests import Request, Shape
 Subset = frozenset[int]
 
 
+def are_settled(fit: Fit, request: Request, settings: IntervalSettings) -> bool:
+    """Whether the value is the mean of stored worlds, of which nothing is asked but one variable given findings."""
+    is_plain = not request.evidence.intervened and request.twin is None and len(request.targets or ()) == 1
+    return is_plain and worlds_for(fit, settings) == fit.believed(settings.fixed_graph)
+
+
 def with_subsets(
     fit: Fit, request: Request, subsets: Sequence[Subset], settings: IntervalSettings, roughly: Collection[Subset] = ()
 ) -> dict[Subset, Distribution]:
     """Each subset names the variables whose findings or interventions are kept. Those in `roughly` take less care."""
     subsets, worlds, evidence = list(dict.fromkeys(subsets)), worlds_for(fit, settings), request.evidence
     targets, shape = request.targets or (), Shape.of(fit.schema, request)
-    if worlds != fit.believed(settings.fixed_graph) or evidence.intervened or request.twin or len(targets) != 1:
+    if not are_settled(fit, request, settings):
         requests = [request._replace(evidence=evidence.about(kept.__contains__)) for kept in subsets]
         return dict(zip(subsets, distributions(fit, requests, settings), strict=True))
     is_rough = np.array([kept in roughly for kept in subsets])

@@ -6,8 +6,13 @@ import pytest
 from scipy import stats
 
 import howsure as hs
+from howsure.core.evidence import Evidence
 from howsure.intervals.settings import IntervalSettings
+from howsure.questions.asking import distributions
 from howsure.questions.decisions.blending import blended
+from howsure.questions.requests import Request
+from tests.questions.decisions.helpers import values_of
+from tests.rows.helpers import crowded
 from tests.support import shared
 
 TREATING = {
@@ -80,3 +85,14 @@ def test_a_number_is_valued_as_a_number():
         "lend"
     }
     assert model.what_next("risk", given, lending).filter(variable="duration")["value"][0] > 0
+
+
+@pytest.mark.parametrize("target", ["Ill", "Sex"])
+def test_information_that_takes_sampling_is_that_of_the_exact_joint(target):
+    fit, given = crowded()._fit, {"Level": 2.5}
+    evidence, exactly = Evidence.checked(fit.schema, given), IntervalSettings(inference="exact")
+    for name, found in values_of(crowded().what_next(target, given)).items():
+        request = Request((fit.schema.index(target), fit.schema.index(name)), evidence, cells=True)
+        joint = distributions(fit, [request], exactly, draws=False)[0].values.reshape(2, -1)
+        bits = (joint * np.log2(joint / np.outer(joint.sum(1), joint.sum(0)))).sum()
+        assert found == pytest.approx(bits, rel=0.05, abs=0.002)

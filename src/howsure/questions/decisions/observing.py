@@ -1,26 +1,27 @@
 """What each further observation would tell of a target, or gain for a decision."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from howsure.core.arrays import Floats, Ints
-from howsure.core.conditional import Refit
 from howsure.core.errors import HowsureError
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
+from howsure.core.parallel import on_threads
 from howsure.core.ranges import Between
-from howsure.inference.worlds.elimination import Elimination
 from howsure.inference.worlds.findings import Findings
+from howsure.intervals.methods import worlds_for
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import require_room
 from howsure.questions.asking import Distribution
+from howsure.questions.decisions.pairs import given_each_outcome
 from howsure.questions.decisions.payoffs import Actions
 from howsure.questions.decisions.rankings import Ranking
-from howsure.questions.decisions.worlds import Worlds, answer_cautions, asked_once, side_by_side
+from howsure.questions.decisions.worlds import Worlds, answer_cautions, asked_once, in_worlds, side_by_side
 from howsure.questions.in_refits import Effort
-from howsure.questions.requests import Request
+from howsure.questions.requests import Request, Shape, spread_out
+from howsure.questions.subsets import are_settled
 
 _NO_BITS = 1e-13  # what rounding leaves where a variable tells nothing
 _TINY = 1e-300  # stands for 0 in a logarithm or a divisor, where the term is 0 anyway
@@ -44,8 +45,13 @@ def what_next(
     require_room(len(set(situations)) * schema.sizes[target] * starts[-1], settings.draws if fit.is_uncertain else 1)
     requests = [actions.request(schema, target, own) if actions else Request((target,), own) for own in situations]
     answers = asked_once(fit, requests, settings)
-    by_situation = dict(zip(situations, requests, strict=True))
-    worlds, joints = _joints(fit, by_situation, answers, target, actions, states, settings)
+    if are_settled(fit, requests[0], settings) and len(answers) == 1:
+        worlds, answer = side_by_side(list(answers.values()), settings)[0], answers[requests[0]]
+        joints = {situations[0]: _joints_in_worlds(fit, requests[0], answer, candidates, settings)}
+    else:
+        worlds, joints = _joints(
+            fit, dict(zip(situations, requests, strict=True)), answers, target, actions, states, settings
+        )
     if actions is None:
         measure, values = "bits", _bits(joints[evidence], firsts)
     else:
@@ -90,10 +96,8 @@ def _joints(
         for own, request in situations.items()
         for state in np.flatnonzero(answers[request].values).tolist()
     }
-    requests, again = list(supposed.values()), [] if settings.few_worlds else list(answers)
-    # Draws of tables line up only within one call.
-    asked = {**answers, **asked_once(fit, [*again, *requests], _all_at_once(fit, requests[0], settings))}
-    worlds, found = side_by_side([asked[request] for request in (*requests, *situations.values())], settings)
+    requests = list(supposed.values())
+    worlds, found = in_worlds(fit, [*requests, *situations.values()], settings)  # in one call, for the same draws
     chances = dict(zip(situations, found[len(requests) :], strict=True))
     joints = {own: np.zeros((len(shares), len(states), shares.shape[1])) for own, shares in chances.items()}
     for (own, state), marginals in zip(supposed, found, strict=False):
@@ -102,16 +106,27 @@ def _joints(
     return worlds, joints
 
 
-def _all_at_once(fit: Fit, request: Request, settings: IntervalSettings) -> IntervalSettings:
-    """Where worlds have too many cells to sum over, one sample serves every variable."""
-    refit = fit.believed(settings.fixed_graph)[0]
-    if not isinstance(refit, Refit) or refit.lanes == 1:
-        return settings
-    findings = Findings.of(refit.layout.schema, request.evidence)
-    tables = findings.needed(refit.layout, range(len(refit.locals)), whole=True)
-    sampling = Effort.of(fit.rows, settings.seed).particles * sum(refit.locals[table].cost for table in tables)
-    is_quick = Elimination(refit, findings, None, tables).costs_at_most(2 * sampling)
-    return settings if is_quick else replace(settings, inference="likelihood-weighting")
+def _joints_in_worlds(
+    fit: Fit, request: Request, answer: Distribution, candidates: Sequence[int], settings: IntervalSettings
+) -> Floats:
+    """As `_joints`, in one pass. The estimate is the mean of the worlds' joints."""
+    (target,), worlds, shape = request.targets or (), worlds_for(fit, settings), Shape.of(fit.schema, request)
+
+    def in_group(number: int) -> Floats:
+        refit, schema = worlds[number], worlds[number].layout.schema
+        cells = np.eye(schema.fine.sizes[target])
+        outcomes = shape.folded(schema, cells)
+        if request.measure is not None:
+            outcomes = np.nan_to_num(request.measure.of(np.eye(len(outcomes)))) @ outcomes
+        findings = Findings.of(schema, request.evidence, (target,))
+        effort = Effort.of(fit.rows, settings.seed, number * refit.lanes)
+        found = given_each_outcome(refit, findings, target, outcomes.T, effort)
+        parts = [spread_out(schema.variables[at], found[at], points=True) for at in candidates]
+        return np.concatenate([np.empty((0, refit.lanes, len(outcomes))), *parts]).transpose(2, 0, 1)
+
+    joints = np.nan_to_num(np.concatenate(list(on_threads(in_group, range(len(worlds)))), axis=2))
+    joints *= np.nan_to_num(answer.groups[0])[:, None]
+    return np.concatenate((joints.mean(axis=2, keepdims=True), joints), axis=2)
 
 
 def _bits(joints: Floats, firsts: Ints) -> Floats:
