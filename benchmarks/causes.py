@@ -89,7 +89,10 @@ def run(quick):
     for name, found in records(count // 2, overlap_trial, 2000).items():
         yield Figure(name, f"coverage {found.coverage:.1%}", target="90%", met=found.coverage >= 0.9)
     coverage, _, width, _ = np.mean([*records(count // 10, single_row_trial, 2000).values()], axis=0)
-    what, result = "Single rows' logistic risks, 12 columns, 2,000 rows", f"{width:.2f}× as wide as logistic regression's"
+    what, result = (
+        "Single rows' logistic risks, 12 columns, 2,000 rows",
+        f"{width:.2f}× as wide as logistic regression's",
+    )
     yield Figure(what, f"coverage {coverage:.1%}", "", result, "93%, 2×", coverage >= 0.93 and width <= 2)
 
 

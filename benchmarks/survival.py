@@ -124,12 +124,17 @@ def brier_scores(name):
     (clock, status, alive, horizon, _), table = STUDIES[name], study(name)
     times, died = table[clock].to_numpy(), table[status].to_numpy() != alive
     staying = KaplanMeierFitter().fit(times, ~died).survival_function_at_times(np.minimum(times - 1e-6, horizon))
-    weights, folds = (died | (times > horizon)) / staying.to_numpy(), np.random.default_rng(0).permutation(len(times)) % 5
+    weights, folds = (
+        (died | (times > horizon)) / staying.to_numpy(),
+        np.random.default_rng(0).permutation(len(times)) % 5,
+    )
     design = pd.get_dummies(table.to_pandas(), drop_first=True, dtype=float).assign(**{status: died})
     risks = np.empty((2, len(times)))
     for held in (folds == fold for fold in range(5)):
         model = hs.fit(table.filter(~held), censored={clock: {status: alive}})
-        found = model.predict(table.filter(held).drop(clock, status), clock, cuts=[horizon], intervals=False, unseen="missing")
+        found = model.predict(
+            table.filter(held).drop(clock, status), clock, cuts=[horizon], intervals=False, unseen="missing"
+        )
         risks[0, held] = found[next(column for column in found.columns if column.startswith("P("))]
         rival = CoxPHFitter().fit(design[~held], clock, status)
         risks[1, held] = 1 - rival.predict_survival_function(design[held], [horizon]).to_numpy()[0]
@@ -165,9 +170,13 @@ def run(quick):
     for name, (clock, status, alive, horizon, _) in STUDIES.items():
         ours, theirs = brier_scores(name)
         what = f"Brier score at {horizon:,} days, {name}"
-        yield Figure(what, f"{ours:.4f}", f"lifelines {theirs:.4f}", f"{ours / theirs:.3f}×", "1.03×", ours <= 1.03 * theirs)
+        yield Figure(
+            what, f"{ours:.4f}", f"lifelines {theirs:.4f}", f"{ours / theirs:.3f}×", "1.03×", ours <= 1.03 * theirs
+        )
         ratio = fit_seconds(study(name), {clock: {status: alive}}) / fit_seconds(study(name), False)
-        yield Figure(f"A fit of {name}, beside one without censoring", "", "", f"{ratio:.2f}× as long", "2×", ratio <= 2)
+        yield Figure(
+            f"A fit of {name}, beside one without censoring", "", "", f"{ratio:.2f}× as long", "2×", ratio <= 2
+        )
 
 
 if __name__ == "__main__":

@@ -58,7 +58,9 @@ def truth_trial(task, each=8):
     (whole, numbers, labels), random = population(path), random_for(path, size, seed)
     rows, states = whole[random.integers(len(whole), size=size)], {name: sorted(set(whole[name])) for name in labels}
     model = hs.fit(rows, columns=whole.columns, states=states, na_values=[], seed=seed, **AS_THEY_STAND)
-    return [(question, question.put_to(model)) for question in Asker(rows, whole, numbers, labels, random).questions(each)]
+    return [
+        (question, question.put_to(model)) for question in Asker(rows, whole, numbers, labels, random).questions(each)
+    ]
 
 
 def log_loss_ratio(rows, target, random):
@@ -97,7 +99,9 @@ def election_trial(seed):
 def seed_trial(path):
     """For each question, the standard deviation of its ends over five seeds, as a share of its width."""
     models = [hs.fit(path, seed=seed, **AS_THEY_STAND) for seed in range(5)]
-    ends = [np.array([question.put_to(model)[1:] for model in models]) for question in own_questions(path, models[0], 1)]
+    ends = [
+        np.array([question.put_to(model)[1:] for model in models]) for question in own_questions(path, models[0], 1)
+    ]
     return [np.sqrt(pairs.var(axis=0, ddof=1).mean()) / np.diff(pairs).mean() for pairs in ends]
 
 

@@ -29,12 +29,16 @@ class Controls:
     bend_prior: float = 0.5
     spread_prior: float = 0.5  # for how a parent changes a number's spread and skew
     # Shared among all two-way interactions. The effects of causes that a user names are wanted in subgroups too.
-    interaction_prior: float = 6.0
+    interaction_prior: float = 30.0
     named_interaction_prior: float = 150.0
+    variance_noise: bool = True  # each world draws these variances too
 
     bends: int = 4
     most_coefficients: int = 400  # of trends and bends; a Newton step costs their cube
     most_interactions: int = 120  # coefficients
+    # A further term's score test must pass this many times the log of the candidates. At 2 hardly any passes by
+    # chance (Foster and George 1994), but then many real ones are certain zeros. Those that pass are still shrunk.
+    selection_penalty: float = 1.25
     selection_rounds: int = 4  # of adding steps, single cells and interactions that pass a score test
 
     most_filling_rounds: int = 16

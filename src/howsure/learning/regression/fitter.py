@@ -190,7 +190,15 @@ class FamilyFit:
         old = self._terms
         lines = len(cases.weights)
         by_line = (part.transpose(1, 0, 2).reshape(old.cells, -1)[:, :lines] for part in (shares, outcomes))
-        shortlist = selection.shortlist(self._bases, self._child, cases.parents[0], cases.weights, *by_line, old.terms)
+        shortlist = selection.shortlist(
+            self._bases,
+            self._child,
+            cases.parents[0],
+            cases.weights,
+            *by_line,
+            old.terms,
+            self._controls.selection_penalty,
+        )
         if not shortlist.terms:
             return False
         trial = Terms([*old.blocks, Block(shortlist.terms, 0)], self._bases, self._child)
@@ -218,7 +226,7 @@ class FamilyFit:
     def refitted(self, cases: Cases, random: np.random.Generator) -> Regression:
         """In each lane. `random` must start alike each time, so that a world keeps its prior."""
         terms, lanes, centre = self._terms, len(cases.lane_weights), self._centre()
-        variances, censored = self._variances[terms.block_of], _is_censored(cases)
+        variances, censored = self._drawn_variances(lanes, random), _is_censored(cases)
         noise, imagined = (
             random.standard_normal((lanes, terms.size)),
             imagined_cases(self._imagined, lanes, cases.lump, random),
@@ -236,11 +244,19 @@ class FamilyFit:
             if lane < len(cases.parents):
                 design = terms.design(cases.parents[lane])
             rows = design, lows[lane % len(lows)], highs[lane % len(highs)], weights[lane], imagined[lane], censored
-            prior = 1 / variances, centre + noise[lane] * np.sqrt(variances), self._covariance
+            prior = 1 / variances[lane], centre + noise[lane] * np.sqrt(variances[lane]), self._covariance
             descend(
                 *rows, terms.places, terms.shapes, *prior, _MOST_STEPS, _TOLERANCE, values, singles, terms.work, vectors
             )
         return Regression.of(self._family, self._bases, self._child.columns, terms.terms, self._lanes)
+
+    def _drawn_variances(self, lanes: int, random: np.random.Generator) -> Floats:
+        """(lanes, coefficients). A block's variance is as unsure as one from so many well-determined coefficients."""
+        blocks = self._terms.block_of
+        freedom = np.bincount(blocks, np.maximum(1 - self._covariance.diagonal() / self._variances[blocks], 0))
+        logs = random.standard_normal((lanes, len(freedom))) * np.sqrt(2 / (freedom + 1))
+        logs[:, 0] = 0
+        return (self._variances * np.exp(logs * self._controls.variance_noise))[:, blocks].copy()
 
 
 def imagined_cases(means: Floats, lanes: int, lump: float, random: np.random.Generator) -> Floats:

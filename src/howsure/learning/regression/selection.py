@@ -1,7 +1,4 @@
-"""Forward selection, by score tests, of the terms that a Gaussian prior would smooth away: steps, cells, interactions.
-
-A term must pass the risk inflation criterion (Foster and George 1994), so hardly any comes in by chance.
-"""
+"""Forward selection, by score tests, of the terms that a Gaussian prior would smooth away: steps, cells, interactions."""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +26,7 @@ class Shortlist(NamedTuple):
 
 def shortlist(
     bases: Sequence[Basis], child: Basis, parents: Codes, weights: Floats, shares: Singles, outcomes: Singles,
-    present: Sequence[Term],
+    present: Sequence[Term], penalty: float,
 ) -> Shortlist:  # fmt: skip
     """`shares` and `outcomes` are (cells, lines). The variance that is seen keeps a few odd cases from passing."""
     weights, shapes = weights.astype(np.float32), child.columns
@@ -57,7 +54,7 @@ def shortlist(
             (part * by_line[shape + turn * count]) @ part.T for turn, part in enumerate((columns, squares, squares))
         )
         found.append(_Scores(score * apart, *spreads))
-    threshold = 2 * math.log(2 + scores.size + len(paired_shapes) * int(apart.sum()))
+    threshold = penalty * math.log(2 + scores.size + len(paired_shapes) * int(apart.sum()))
 
     listed: dict[Term, tuple[float, float, float]] = {}
     taken = set(present)
