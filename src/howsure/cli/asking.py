@@ -49,6 +49,8 @@ def query(
     if targets or cuts is not None:
         answer = model.query(targets or [], evidence, do=forced, cuts=cut_points(cuts), **interval, **sampling)
         print_json(_answer_json(answer)) if as_json else print(answer)
+        if not as_json and cuts is None and any(variable.grid for variable in answer._variables):
+            tell("For a number, --cuts A,B gives ranges of your own. See also howsure mean and howsure quantile.")
         return
     answers = model.marginals(evidence, do=forced, **interval, **sampling)
     warned: dict[str, list[str]] = {}

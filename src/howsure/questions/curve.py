@@ -38,8 +38,9 @@ class Curve:
 
 
 def curve(
-    fit: Fit, target: int, state: int | None, by: int, evidence: Evidence, intervene: bool, settings: IntervalSettings
-) -> Curve:
+    fit: Fit, target: int, state: int | None, by: int, evidence: Evidence, intervene: bool, settings: IntervalSettings,
+    points: int = 16,
+) -> Curve:  # fmt: skip
     """The probability of a `state`, or with None the mean. With `intervene`, the number is set and not observed."""
     variable, across = fit.schema.variables[target], fit.schema.variables[by]
     if (grid := across.grid) is None:
@@ -49,7 +50,7 @@ def curve(
     if by == target or {by, target} & {*evidence.observed, *evidence.intervened}:
         raise HowsureError("A curve is of one variable against another, and neither may be in the evidence too.")
     require_draws(fit, settings)
-    shown = grid.coarsened(across.cuts or ())
+    shown = grid.coarsened(across.cuts or (), points)
     numbers = shown.centres[int(grid.open[0]) : len(shown.centres) - grid.open[1]]
     asked = replace(evidence, forced=tuple(sorted((*evidence.forced, by)))) if intervene else evidence
     outcome = Outcome(
@@ -73,7 +74,7 @@ def curve(
         if state is None
         else f"P({variable.setting(state)} | {condition})"
     )
-    points = estimates(values, summarize(groups, settings, bounds) if groups else None, settings)
+    along = estimates(values, summarize(groups, settings, bounds) if groups else None, settings)
     return Curve(
-        question, across.name, numbers, shown.tied[np.isin(shown.centres, numbers)], points, state is None, warnings
+        question, across.name, numbers, shown.tied[np.isin(shown.centres, numbers)], along, state is None, warnings
     )

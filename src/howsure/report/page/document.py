@@ -35,7 +35,7 @@ from howsure.report.picture.scene import figure, outline
 from howsure.report.text.sentences import advice_verdict
 from howsure.report.text.summary import fit_sentences, one_graph_note, prior_sentence
 
-_MOST_LISTED, _MOST_PRINTED_BOXES, _MOST_TELLING = 500, 100, 4
+_MOST_LISTED, _MOST_PRINTED_BOXES, _EXAMPLE_CURVES = 500, 100, 2
 _ROOM = 5_200_000  # the bytes for the picture, the explorer and the tables, so that the whole can go by email
 _DRAWN_CELLS, _FEWEST_DRAWS = 2**25, 200
 
@@ -69,7 +69,7 @@ def write_report(
         ranked = candidates(fit, pinned, settings) if outcome is not None or fit.schema.has_grids else []
         statements = [] if outcome is None else opening(fit, outcome, ranked, settings)
         telling = [statement.variable for statement in statements if statement.variable is not None]
-        curves = curves_of(fit, pinned, telling or [best.variable for best in ranked[:_MOST_TELLING]], settings)
+        curves = curves_of(fit, pinned, telling or [best.variable for best in ranked[:_EXAMPLE_CURVES]], settings)
         causes = [cause for finding in found for cause in finding.causes]
         survival = survival_charts(fit, causes, telling, settings) if template is None else []
         fans = [] if template is None else fans_of(template, fit, pinned, settings)

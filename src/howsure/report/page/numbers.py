@@ -13,6 +13,8 @@ from howsure.report.outcome import Outcome, clause
 from howsure.report.page.charts import Chart, Line, chart
 from howsure.report.text.decisions import amount
 
+_POINTS = 10  # each is a question of its own, and the charts are small
+
 
 def curves_of(fit: Fit, outcome: Outcome, telling: Sequence[int], settings: IntervalSettings) -> list[Chart]:
     """Along the numbers among the `telling` variables. An outcome with an open end has no mean to show."""
@@ -22,7 +24,9 @@ def curves_of(fit: Fit, outcome: Outcome, telling: Sequence[int], settings: Inte
     numbers = [at for at in telling if (grid := fit.schema.variables[at].grid) and grid.edges and at not in times]
     for by in numbers:
         try:
-            found = curve(fit, outcome.variable, None if has_mean else outcome.state, by, Evidence(), False, settings)
+            found = curve(
+                fit, outcome.variable, None if has_mean else outcome.state, by, Evidence(), False, settings, _POINTS
+            )
         except TooLargeError:
             continue
         drawn.append(_drawn(what, found))
