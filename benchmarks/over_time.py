@@ -11,6 +11,7 @@ import howsure as hs
 from benchmarks.harness import Figure, duration, main, over_seeds, peak_bytes, processes, seconds, speed_up
 
 DRAWS, AHEAD, STATES = 4000, (1, 3, 10), ["good", "worn", "failed"]
+NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(21)
 MOVES = np.array([[0.93, 0.06, 0.01], [0, 0.9, 0.1], [0, 0, 1]])
 WEAR = {
     "Wear": {
@@ -77,58 +78,69 @@ def forecast_trial(subjects, steps, missed, frailty, seed):
         x[:, step] = random.random(subjects) < expit(logits[x[:, step - 1]] + shifts)
     table = long_table({"X": x}, missed, random)
     model = hs.fit(table, "[X|X@-1]", time="t", cluster="id" if subjects > 1 else False, step=1, seed=seed)
-    found = model.forecast("X", max(AHEAD), {"X@0": 0}, draws=1000).filter(state="1")
-    nodes, weights = np.polynomial.hermite_e.hermegauss(21)
-    rises, stays = expit(logits[:, None] + frailty * nodes)
-    truths = [np.average(rises * (1 - (stays - rises) ** own) / (1 - stays + rises), weights=weights) for own in AHEAD]
+    found = model.forecast("X", max(AHEAD), {"X@0": 0}).filter(state="1")
+    rises, stays = expit(logits[:, None] + frailty * NODES)
+    truths = [np.average(rises * (1 - (stays - rises) ** own) / (1 - stays + rises), weights=WEIGHTS) for own in AHEAD]
     return [found["low"][own] <= truth <= found["high"][own] for own, truth in zip(AHEAD, truths, strict=True)]
 
 
-def sicker(before, treated):
-    return expit(-0.5 + 2 * before - 1.2 * treated)
+def sicker(before, treated, shift):
+    return expit(-0.5 + 2 * before - 1.2 * treated + shift)
 
 
-def effect_trial(seed):
-    """The sick are treated more, and treatment makes them less sick. Always against never, for four steps."""
-    random, (sick, drug) = np.random.default_rng(seed), np.zeros((2, 500, 5), int)
+def effect_trial(frailty, correlation, seed):
+    """The sick are treated more, and treatment makes them less sick. Always against never, for four steps.
+
+    Subjects differ by `frailty` in how prone they are to sickness, and to treatment.
+    """
+    random, (sick, drug) = np.random.default_rng([seed, 500]), np.zeros((2, 500, 5), int)
+    prone, other = frailty * random.normal(size=(2, 500))
+    keen = correlation * prone + np.sqrt(1 - correlation**2) * other
     for step in range(5):
-        sick[:, step] = random.random(500) < (sicker(sick[:, step - 1], drug[:, step - 1]) if step else 0.5)
-        drug[:, step] = random.random(500) < expit(-1 + 2 * sick[:, step])
+        sick[:, step] = random.random(500) < (sicker(sick[:, step - 1], drug[:, step - 1], prone) if step else 0.5)
+        drug[:, step] = random.random(500) < expit(-1 + 2 * sick[:, step] + keen)
     table = long_table({"Sick": sick, "Drug": drug}, 0, random)
     model = hs.fit(table, time="t", cluster="id", tiers=[["Sick"], ["Drug"]], seed=seed)
     always, never = ({f"Drug@{step}": own for step in range(4)} for own in (1, 0))
-    gap = model.compare("Sick@4", 1, always, never, intervene=True, draws=1000).difference
-    chances, arms = np.full(2, 0.5), np.array([1, 0])
+    gap = model.compare("Sick@4", 1, always, never, intervene=True).difference
+    chances, arms, shifts = 0.5, np.array([[1], [0]]), frailty * NODES
     for _ in range(4):
-        chances = chances * sicker(1, arms) + (1 - chances) * sicker(0, arms)
-    truth = chances[0] - chances[1]
+        chances = chances * sicker(1, arms, shifts) + (1 - chances) * sicker(0, arms, shifts)
+    truth = np.average(chances[0] - chances[1], weights=WEIGHTS)
     return gap.value / truth, gap.low <= truth <= gap.high
 
 
-def coverage(trials):
-    cases = {
+FORECASTS = {
+    **{
         f"{subjects} subjects of 6 steps{', a fifth of visits missed' * bool(missed)}": (subjects, 6, missed, 0)
         for subjects in (50, 500)
         for missed in (0, 0.2)
-    }
-    cases["one series of 500 steps"] = 1, 500, 0, 0
-    cases |= {f"{subjects} subjects that differ unseen": (subjects, 6, 0, 1) for subjects in (50, 500)}
-    for name, case in cases.items():
-        held, (low, high) = (
-            np.mean(over_seeds(trials, forecast_trial, *case), axis=0),
-            (0.9, 1) if case[3] else (0.93, 0.98),
-        )
+    },
+    "one series of 500 steps": (1, 500, 0, 0),
+    **{f"{subjects} subjects that differ unseen": (subjects, 6, 0, 1) for subjects in (50, 500)},
+}
+EFFECTS = {
+    "on a learned graph": (0, 0),
+    "where one unseen trait drives both it and the outcome": (1, 1),
+    "where each has an unseen trait of its own": (1, 0),
+}
+
+
+def coverage(trials):
+    for name, case in FORECASTS.items():
+        held, (low, high) = np.mean(over_seeds(trials, forecast_trial, *case), 0), (0.9, 1) if case[3] else (0.93, 0.98)
         shown, met = ", ".join(f"{own:.0%}" for own in held), bool(((low <= held) & (held <= high)).all())
         yield Figure(f"Coverage 1, 3 and 10 steps ahead: {name}", shown, target=f"{low:.0%} to {high:.0%}", met=met)
-    ratio, held = np.mean(over_seeds(trials, effect_trial), axis=0)
-    shown, met = f"{ratio:.0%} of the truth, covers {held:.0%}", abs(ratio - 1) <= 0.15 and held >= 0.93
-    yield Figure("A treatment kept up for four steps, on a learned graph", shown, target="±15%, 93%", met=bool(met))
+    for name, case in EFFECTS.items():
+        ratio, held = np.mean(over_seeds(trials, effect_trial, *case), axis=0)
+        shown, met = f"{ratio:.0%} of the truth, covers {held:.0%}", abs(ratio - 1) <= 0.15 and held >= 0.93
+        yield Figure(f"A treatment kept up for four steps, {name}", shown, target="±15%, 93%", met=bool(met))
 
 
 def run(quick):
     yield from costs(quick)
     with processes():
-        yield from coverage(20 if quick else 400)
+        yield from coverage(10 if quick else 200)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ _DENSITIES = np.exp(-(_LEVELS**2) / 2)
 # One alone would tie the leanings to a treatment and to its outcome together, and so invent a confounder. Each further
 # one makes exact answers seven times dearer.
 _MOST_FRAILTIES = 2
+_TOLD_SHARE = 0.5  # of a line's information, for the count of rounds; the slow part is done before they start
 _MOST_SCORES = 8  # of one variable, in the linear likeness
 
 
@@ -69,7 +70,7 @@ class FrailCells(LinkedCells):
         for variable, levels in zip(self.frailties, nearest.swapaxes(0, 1), strict=True):
             self._draw(variable, self._homes, np.eye(len(_LEVELS))[levels].swapaxes(1, 2), random)
             self._copy(variable)
-        return share
+        return 1 - (1 - share) * _TOLD_SHARE
 
     def _scores(self, variable: int) -> Floats:
         """(scores, cells): a number's or a scale's one trend, or the contrasts of states."""
@@ -88,7 +89,7 @@ class FrailCells(LinkedCells):
         They come from the subjects' chances, as draws would let them drift.
         """
         if variable not in self.frailties:
-            return super().cases(variable)
+            return super().cases(variable, first)
         lows = np.arange(len(_LEVELS), dtype=np.float32)[None]
         lane_weights = np.einsum("wks,ws->wk", self._chances[variable], self._subject_weights)
         parents = np.zeros((1, 0, len(_LEVELS)), np.int16)

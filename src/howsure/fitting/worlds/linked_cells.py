@@ -58,10 +58,13 @@ class LinkedCells(Cells):
         self._blocks = [block for at in layout.order if at in self._places for block in self._blocks_of(at)]
         for variable in self._places:
             self._copy(variable)
-        homes = [self.sample.weights * self.sample.fitted_on[variable] for variable in self._places]
-        return max(
-            float(self._filled[at] @ own / (own.sum() or 1)) for at, own in zip(self._places, homes, strict=True)
-        )
+        self._idle = self.unknown[0] & ~self._filled
+        self._filled[list(self.frailties)] = False  # which start well, and so are no reason to discount a line
+        return max(map(self._filled_share, self._places))
+
+    def _filled_share(self, variable: int) -> float:
+        weights = self.sample.weights * self._lines(variable)
+        return float(weights @ self._filled[list(self._layout.family(variable))].any(axis=0) / (weights.sum() or 1))
 
     def _blocks_of(self, variable: int) -> Iterator[_Block]:
         layout, step = self._layout, max(1, _BLOCK_CELLS // (len(self.codes) * self.sizes[variable]))
@@ -85,7 +88,8 @@ class LinkedCells(Cells):
         return [self.sizes[member] for member in self._layout.family(variable)]
 
     def rests_on_fillings(self, variable: int) -> bool:
-        return not self.sample.is_lagged(variable) and super().rests_on_fillings(variable)
+        is_frail = not {*self.frailties}.isdisjoint(self._layout.family(variable))
+        return is_frail or (not self.sample.is_lagged(variable) and super().rests_on_fillings(variable))
 
     def cases(self, variable: int, first: bool = False) -> Cases:
         cases, sizes = super().cases(variable, first), self._family_sizes(variable)
@@ -113,7 +117,7 @@ class LinkedCells(Cells):
             self._draw(variable, homes, np.exp(logs - logs.max(axis=1, keepdims=True), dtype=np.float32), random)
             self._copy(variable)
         for variable in self._layout.order if everything else ():
-            idle = self.unknown[0, variable] & ~self._filled[variable] & self.sample.fitted_on[variable]
+            idle = self._idle[variable] & self.sample.fitted_on[variable]
             if variable in self._places and len(lines := np.flatnonzero(idle)):
                 self._draw(variable, lines, self._given_parents(conditionals, variable, lines), random)
                 self._copy(variable)

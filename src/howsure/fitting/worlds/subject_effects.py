@@ -9,7 +9,7 @@ import numpy as np
 
 from howsure.core.arrays import Floats, Ints
 
-_ROUNDS = 60  # where subjects are alike, an effect's variance falls as one over the rounds
+_ROUNDS = 100  # where subjects are alike, an effect's variance falls as one over the rounds
 _LEAST_NOISE = 0.02  # of an outcome's mean square, so that none becomes an effect itself
 _FIRST_VARIANCE = 0.1
 
