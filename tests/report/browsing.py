@@ -55,6 +55,19 @@ def estimates(page, selector=".state"):
     return [json.loads(own) for own in found]
 
 
+def cautions(page, part="#cautions"):
+    return page.locator(f"{part} .hs-caution").all_text_contents()
+
+
+def click(page, name):
+    page.get_by_role("button", name=name).click()
+    return settled(page)
+
+
+def address(page):
+    return page.evaluate("location.hash")
+
+
 def findings(page):
     return page.locator("#findings li > span").all_text_contents()
 

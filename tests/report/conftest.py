@@ -8,6 +8,7 @@ import howsure as hs
 from howsure.examples.titanic import STRUCTURE, titanic_counts
 from tests.report.browsing import chromium, chromium_path, settled
 from tests.report.reading import AWKWARD
+from tests.support import shared
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +36,18 @@ def collider_rows():
 @pytest.fixture(scope="session")
 def learned(collider_rows):
     return hs.fit(collider_rows)
+
+
+@pytest.fixture(scope="session")
+def passengers():
+    columns = ["Survived", "Pclass", "Sex", "Age", "Fare"]
+    return hs.fit(pl.read_csv(shared("tables/titanic-passengers.csv"), columns=columns))
+
+
+@pytest.fixture(scope="session")
+def passengers_page(passengers, tmp_path_factory):
+    path = tmp_path_factory.mktemp("passengers") / "report.html"
+    return passengers.report(path, target="Survived").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -66,4 +79,4 @@ def opened(browser, tmp_path):
 
     yield opened
     page.close()
-    assert set(events) <= {path.as_uri()}
+    assert {event for event in events if not event.startswith("blob:")} <= {path.as_uri()}

@@ -1,16 +1,34 @@
 """The page computes what Python does."""
 
+import json
+import shutil
+import subprocess
+from functools import cache
+
 import numpy as np
 import polars as pl
 import pytest
 
 import howsure as hs
-from howsure.examples.titanic import STRUCTURE, titanic_counts
+from howsure.core.estimate import Estimate
+from howsure.intervals.moments import beta_interval
+from howsure.report import markup
 from howsure.report.explorer import alone
-from tests.report.browsing import estimates, follow, link
-from tests.support import random_network, sampled, shared
+from howsure.report.text.decisions import amount
+from tests.report.browsing import cautions, estimates, follow, link
+from tests.support import ROOT, random_network, sampled, shared
 
-VALUES, ENDS = 0.005, 0.02
+# Where Python samples, a particle that lies on the edge of a cell may fall on either side of it.
+VALUES = 5e-5
+SAME_WORLDS, ROUNDED_DRAWS, FEWER_DRAWS = 2e-4, 3e-3, 0.03
+
+# Words of one of Python's warnings, and of the page's for the same thing.
+CAUTIONS = {
+    "outside the range of the data": "outside the range of the data",
+    "Overlap is lacking": "almost never happens",
+    "can't settle the direction": "is a cause or an effect",
+    "which the data contradicts": "which the data contradicts",
+}
 
 
 def clinic(rows=300, seed=0):
@@ -38,7 +56,7 @@ def blanked(frame):
     )
 
 
-def survey(folder):
+def survey():
     random, frame = np.random.default_rng(2), clinic(400).sort("Ill").drop("Dose")
     design = {"w": random.uniform(1, 9, 400), "psu": np.arange(400) // 10, "stratum": np.arange(400) // 10 % 4}
     frame = frame.with_columns(**{name: pl.Series(own) for name, own in design.items()})
@@ -46,202 +64,238 @@ def survey(folder):
     return hs.fit(frame, graph, weights="w", weight_kind="survey", cluster="psu", strata="stratum")
 
 
-def typed(folder):
+def typed():
     causes = {f"Cause {own}": {"probability": 0.1 + own / 20, "experience": 15} for own in range(6)}
     fever = {"noisy_or": dict.fromkeys(causes, "60%, between 40% and 80%"), "leak": 0.02, "experience": 50}
     return hs.network(causes | {"Fever": fever, "Two": {"at_least": 2, "of": list(causes)}})
 
 
-def without_counts(folder):
-    hs.fit(categories(), random_network(3, variables=6, density=0.45).graph, prior="mle").save(folder / "plain.bif")
-    return hs.load(folder / "plain.bif")
+def censored():
+    random, frame = np.random.default_rng(4), clinic(200).select("Age", "Smoker")
+    lives, visits = random.exponential(3000 / frame["Age"].to_numpy()), random.uniform(20, 120, 200)
+    frame = frame.with_columns(Time=np.minimum(lives, visits).round(1), Died=(lives < visits).astype(int))
+    return hs.fit(frame, "[Age][Smoker][Time|Age:Smoker]", censored={"Time": {"Died": 0}})
 
 
-def crossed(folder):
-    """Age matters the other way round for smokers."""
-    frame = clinic(600).drop("Dose")
-    chances = np.where((frame["Age"] > 50) == (frame["Smoker"] == "yes"), 0.8, 0.2)
-    frame = frame.with_columns(Ill=np.random.default_rng(3).random(600) < chances)
-    model = hs.fit(frame, "[Age][Smoker][Site][Ill|Site:Smoker:Age]")
-    assert model._fit.main.locals[model._fit.schema.index("Ill")].additive.terms.pairs
-    return model
+def many_numbers():
+    """Too many cells to sum over."""
+    random = np.random.default_rng(0)
+    causes = {name: random.normal(size=300).round(2) for name in "ABCD"}
+    effect = sum(causes.values()) / 2 + random.logistic(size=300) > 0
+    return hs.fit(pl.DataFrame(causes | {"Y": np.where(effect, "yes", "no")}), [(name, "Y") for name in causes])
 
 
-def well_checked(folder):
-    model = hs.fit(sampled(random_network(5, variables=8, density=0.3), 1000))
-    assert len(model._fit.priors(model._fit.members())) == 1
-    return model
-
-
+GRAPH = random_network(3, variables=6, density=0.45).graph
 MODELS = {
-    "given graph": lambda folder: hs.fit(categories(), random_network(3, variables=6, density=0.45).graph),
-    "wrong graph": lambda folder: hs.fit(categories(2000), "[v0][v1|v0][v2][v3|v2][v4|v3][v5]", prior="laplace"),
-    "learned graph": lambda folder: hs.fit(categories(400)),
-    "well checked": well_checked,
-    "blanks": lambda folder: hs.fit(blanked(categories()), "[v0][v1|v0][v2|v0:v1][v3|v2][v4|v3][v5|v4]"),
-    "numbers": lambda folder: hs.fit(clinic(), CLINIC),
-    "a pair of parents": crossed,
-    "learned numbers": lambda folder: hs.fit(clinic()),
-    "bins": lambda folder: hs.fit(clinic(), CLINIC, bins={"Age": [40, 60], "Dose": [0, 5]}),
+    "given graph": lambda: hs.fit(categories(), GRAPH),
+    "wrong graph": lambda: hs.fit(categories(2000), "[v0][v1|v0][v2][v3|v2][v4|v3][v5]", prior="laplace"),
+    "learned graph": lambda: hs.fit(categories(400)),
+    "learned tables": lambda: hs.fit(categories(400), prior="bdeu"),
+    "numbers": lambda: hs.fit(clinic(), CLINIC),
+    "many numbers": many_numbers,
+    "censored": censored,
+    "bins": lambda: hs.fit(clinic(), CLINIC, bins={"Age": [40, 60], "Dose": [0, 5]}),
     "survey": survey,
     "typed": typed,
-    "without counts": without_counts,
+    "without counts": lambda: hs.load(shared("networks/asia.bif.gz")),
+    "format 2": lambda: hs.load(ROOT / "tests/fixtures/format-2/learned.howsure"),
 }
 
 
-def random_evidence(model, random):
-    """Some findings and perhaps an intervention. Numbers come as numbers half the time, and may be out of range."""
+@cache
+def model_of(kind):
+    return MODELS[kind]()
+
+
+def random_evidence(model, random, intervene):
+    """Numbers come as numbers half the time, and may be out of range."""
     chosen = {}
-    for name in random.choice(model.variables, random.integers(1, 4), replace=False).tolist():
+    for name in random.choice(model.variables, random.integers(1, 3), replace=False).tolist():
         cuts, chosen[name] = model._schema[name].cuts, str(random.choice(model.states[name]))
         if cuts and random.random() < 0.5:
-            chosen[name] = round(float(random.uniform(cuts[0] - 30, cuts[-1] + 30)), 2)
-    do = dict([chosen.popitem()]) if random.random() < 0.4 else {}
+            chosen[name] = round(float(random.normal(np.mean(cuts), 2 * np.ptp(cuts))), 2)
+    do = dict([chosen.popitem()]) if intervene else {}
     return chosen, do
 
 
-def assert_close(shown, expected, scale=1):
+def assert_close(shown, expected, ends, scale=1):
     for own, python in zip(shown, expected, strict=True):
         assert own["value"] == pytest.approx(python.value, abs=VALUES * scale)
-        ends = (python.value, python.value) if python.low is None else (python.low, python.high)
-        assert (own["low"], own["high"]) == pytest.approx(ends, abs=ENDS * scale)
+        wanted = (python.value, python.value) if python.low is None else (python.low, python.high)
+        assert (own["low"], own["high"]) == pytest.approx(wanted, abs=ends * scale)
+
+
+def tolerance(model):
+    return SAME_WORLDS if model._fit.worlds else ROUNDED_DRAWS
 
 
 def marginals(model, given, do=None):
     return [own for answer in model.marginals(given, do=do).values() for own in answer.values()]
 
 
+def assert_agrees(page, model, target, given, do):
+    follow(page, link(given), link(do, "do:"), link({target: model.states[target][0]}, "pin:"))
+    assert_close(estimates(page), marginals(model, given, do), tolerance(model))
+    said, shown = " ".join(model.query(target, given, do=do).warnings), " ".join(cautions(page))
+    for python, words in (CAUTIONS | ({"Few rows decide": "Few rows decide"} if model._fit.worlds else {})).items():
+        assert (python in said) == (words in shown), (said, shown)
+
+
 @pytest.mark.parametrize("kind", MODELS)
-def test_every_bar_and_caution_on_random_evidence(kind, opened, tmp_path):
-    model, random = MODELS[kind](tmp_path), np.random.default_rng(0)
+def test_every_bar_and_caution_on_random_evidence(kind, opened):
+    model, random = model_of(kind), np.random.default_rng(1)
     page = opened(model.explore())
-    for _ in range(4):
-        given, do = random_evidence(model, random)
-        target = str(random.choice([name for name in model.variables if name not in given | do]))
-        follow(page, link(given), link(do, "do:"), link({target: model.states[target][0]}, "pin:"))
-        try:
-            expected = marginals(model, given, do)
-        except hs.ImpossibleEvidenceError:
-            assert "impossible" in page.inner_text("#sentence")
-            continue
-        assert_close(estimates(page), expected)
-        assert page.locator("#cautions p").all_text_contents() == list(model.query(target, given, do=do).warnings)
+    for intervene in (False, True):
+        given, do = random_evidence(model, random, intervene)
+        assert_agrees(page, model, next(name for name in model.variables[::-1] if name not in given | do), given, do)
 
 
-def test_the_one_girl_in_first_class(opened):
+def test_a_real_table_to_the_printed_digit(opened, passengers, passengers_page):
+    """The bars are sampled, and few passengers with a low fare were in first class."""
+    given, do = {"Age": 30.5}, {"Pclass": "1"}
+    page = opened(passengers_page, link=f"{link(given)}&{link(do, 'do:')}")
+    assert_agrees(page, passengers, "Survived", given, do)
+    assert "almost never happens that Pclass is 1" in page.inner_text("#cautions")
+    printed = zip(*(page.locator(f".state {part}").all_text_contents() for part in ("b", "small")), strict=True)
+    for (value, ends), python in zip(printed, marginals(passengers, given, do), strict=True):
+        assert not ends or (value, ends) == (markup.chance(python), markup.chance_range(python))
+
+
+def test_steps_that_share_a_table(opened):
+    rain = {"start": 0.4, "parents": ["Rain@-1"], "table": {"no": 0.2, "yes": 0.7}, "experience": 10}
+    model = hs.network({"Rain": rain, "Wet": {"parents": ["Rain"], "table": {"no": 0.1, "yes": 0.9}, "experience": 5}})
+    page = opened(model, target=("Rain@1", "yes"), link=link({"Wet@0": "yes", "Wet@1": "yes"}))
+    expected = model.query("Rain@1", {"Wet@0": "yes", "Wet@1": "yes"})["yes"]
+    assert_close(estimates(page, "#sentence b"), [expected], ROUNDED_DRAWS / 10, scale=10)
+
+
+def test_the_one_girl_in_first_class(opened, titanic):
     girl = {"Class": "1st", "Sex": "Female", "Age": "Child"}
-    model = hs.fit(titanic_counts(), STRUCTURE, weights="People", prior="laplace")
-    page = opened(model.explore(), link=link(girl))
-    assert page.locator("#cautions p").all_text_contents() == list(model.query("Survived", girl).warnings)
-    assert "rests on 1 case" in page.inner_text("#cautions")
+    page = opened(titanic.explore(), link=link(girl))
+    assert any("Few rows decide" in warning for warning in titanic.query("Survived", girl).warnings)
+    assert cautions(page)[0].startswith("Few rows decide this answer")
 
 
-def test_a_thin_row_is_worth_what_the_design_makes_it(opened):
-    family = np.arange(240) // 6
-    rows = {"Family": family, "Site": np.where(family < 4, "west", "east"), "Ill": np.where(family % 2, "yes", "no")}
-    model = hs.fit(pl.DataFrame(rows), "[Site][Ill|Site]", cluster="Family")
-    page = opened(model.explore(target="Ill"), link="Site=west")
-    assert page.locator("#cautions p").all_text_contents() == list(model.query("Ill", {"Site": "west"}).warnings)
-    assert "24 cases, which the design makes worth" in page.inner_text("#cautions")
+def test_a_thin_row_between_the_findings_and_the_outcome(opened):
+    causes = {"Fault": {"parents": ["Load"], "table": {"no": 0.01, "yes": 0.9}, "experience": 10_000}}
+    alarm = {"parents": ["Fault"], "table": {"no": 0.0001, "yes": 0.6}, "experience": 6}
+    page = opened(hs.network({"Load": {"probability": 0.5}, **causes, "Alarm": alarm}).explore(), link="Load=yes")
+    assert cautions(page)[0].startswith("Few cases decide this answer")
+    assert cautions(follow(page, "Load=yes&pin:Fault=yes")) == []
 
 
 def test_an_answer_or_a_comparison_that_rests_on_a_contradicted_claim(opened, collider_rows):
     model = hs.fit(collider_rows, "[A][B][C|A:B][D][E][F]")
-    page, (caution,) = opened(model.explore(target="E")), model.query("E", {"D": 1}).warnings
-    assert "the data contradicts" in caution
-    assert model.compare("E", 1, {"A": 1}, {"D": 1}).warnings == (caution,)
-    for scenario, expected in (("D=1", [caution]), ("A=1", []), ("A=1&vs:D=1", [caution])):
-        assert follow(page, scenario).locator("#cautions p").all_text_contents() == expected
+    page, (warning,) = opened(model.explore(target="E")), model.query("E", {"D": 1}).warnings
+    for scenario, count in (("D=1", 1), ("A=1", 0), ("A=1&vs:D=1", 1)):
+        shown = cautions(follow(page, scenario), "#outcome")
+        assert [warning.startswith(own) for own in shown] == [True] * count
 
 
-@pytest.mark.parametrize("kind", ["given graph", "learned graph"])
-@pytest.mark.parametrize("prefix", ["", "do:"])
-def test_a_difference(kind, prefix, opened, tmp_path):
-    model = MODELS[kind](tmp_path)
-    page = opened(model.explore(target=("v0", "s1")))
-    for name in model.variables[1:4]:
+@pytest.mark.parametrize("kind", ["wrong graph", "learned graph"])
+def test_a_difference(kind, opened):
+    model = model_of(kind)
+    page = opened(model.explore(target=("v4", "s1")))
+    for name, prefix in (("v3", ""), ("v2", "do:"), ("v0", "do:")):
         follow(page, link({name: "s0"}, prefix), link({name: "s1"}, f"vs:{prefix}"))
-        gap = model.compare("v0", "s1", {name: "s0"}, {name: "s1"}, intervene=bool(prefix))
-        assert_close(estimates(page, "#comparison [data-estimate]"), [gap.difference])
+        gap = model.compare("v4", "s1", {name: "s0"}, {name: "s1"}, intervene=bool(prefix))
+        assert_close(estimates(page, "#comparison [data-estimate]"), [gap.difference], tolerance(model))
 
 
-def ranking(page):
+def assert_same_ranking(page, expected, error):
     lines = page.locator("#next li").all()
-    return {line.locator("button").inner_text(): float(line.get_attribute("data-worth")) for line in lines}
+    shown = {line.locator("button").inner_text(): float(line.get_attribute("data-worth")) for line in lines}
+    best = {name: value for name, value, *_ in expected.rows()[:3] if value > error}
+    assert best
+    assert {name: value for name, value in shown.items() if value > error} == pytest.approx(best, abs=error)
+    assert list(shown.values()) == sorted(shown.values(), reverse=True)
 
 
-def best_three(frame):
-    return pytest.approx({name: value for name, value, *_ in frame.rows()[:3] if value > 1e-6}, abs=1e-5)
+def assert_same_choice(page, choice):
+    shown = estimates(page, "#decision li b")
+    assert page.inner_text("#decision p b") == choice.best
+    assert_close(shown, choice.utilities.values(), SAME_WORLDS, scale=10)
+    assert [own["chanceBest"] for own in shown] == pytest.approx(list(choice.chance_best.values()), abs=0.002)
 
 
-def test_what_to_observe_next(opened, tmp_path):
-    model = MODELS["learned graph"](tmp_path)
-    page = opened(model.explore(target="v1"), link="v0=s1")
-    assert ranking(page) == best_three(model.what_next("v1", {"v0": "s1"}))
-    assert list(ranking(page).values()) == sorted(ranking(page).values(), reverse=True)
+def test_what_to_observe_next(opened):
+    model = model_of("numbers")
+    page = opened(model.explore(target="Ill"), link="Smoker=yes")
+    assert_same_ranking(page, model.what_next("Ill", {"Smoker": "yes"}), 1e-5)
 
 
-@pytest.mark.parametrize("dose", [None, 12.5, {"<=0": 1}])
+@pytest.mark.parametrize("dose", [None, 12.5, hs.between(8, 15)])
 def test_the_best_action_and_what_a_finding_is_worth(dose, opened):
-    model = hs.fit(clinic(), CLINIC)
+    model = model_of("numbers")
     treat = {"yes": -4, "no": -4} if dose is None else {"yes": -10, "no": 0, "cost": 1.5, "do": {"Dose": dose}}
     payoffs = {"wait": {"yes": -10, "no": 0}, "treat": treat}
     page = opened(model.explore(target="Ill", payoffs=payoffs), link="Smoker=no")
-    choice, shown = model.decide("Ill", payoffs, {"Smoker": "no"}), estimates(page, "#decision li")
-    assert page.inner_text("#decision p b") == choice.best
-    assert_close(shown, choice.utilities.values(), scale=10)
-    assert [own["chanceBest"] for own in shown] == pytest.approx(list(choice.chance_best.values()), abs=0.02)
-    assert ranking(page) == best_three(model.what_next("Ill", {"Smoker": "no"}, payoffs=payoffs))
+    assert_same_choice(page, model.decide("Ill", payoffs, {"Smoker": "no"}))
+    assert_same_ranking(page, model.what_next("Ill", {"Smoker": "no"}, payoffs=payoffs), 1e-4)
     if dose is not None:
         assert "can’t be known before choosing" in follow(page, "Dose=3").inner_text("#decision")
 
 
-def test_many_numeric_parents_are_sampled(opened):
-    random = np.random.default_rng(0)
-    causes = {name: random.normal(size=500).round(3) for name in "ABCDEF"}
-    effect = sum(causes.values()) / 2 + random.logistic(size=500) > 0
-    model = hs.fit(pl.DataFrame(causes | {"Y": np.where(effect, "yes", "no")}), [(name, "Y") for name in causes])
-    page = opened(model.explore(), link="Y=yes")
-    expected = model.marginals({"Y": "yes"}, samples=400_000)
-    assert_close(estimates(page), [own for answer in expected.values() for own in answer.values()])
+def test_payoffs_for_ranges_of_a_censored_time(opened):
+    model, payoffs = model_of("censored"), {"insure": {"<=40": -1, ">40": 1}, "decline": 0}
+    page = opened(model.explore(target="Time", payoffs=payoffs), link="Smoker=no")
+    assert_same_choice(page, model.decide("Time", payoffs, {"Smoker": "no"}))
+    assert_same_ranking(page, model.what_next("Time", {"Smoker": "no"}, payoffs=payoffs), 0.01)
 
 
-def test_a_number_that_nearly_copies_another(opened):
-    """Its factors are then huge, and cancel."""
-    random = np.random.default_rng(0)
-    first = random.lognormal(size=1500).round(4)
-    model = hs.fit(pl.DataFrame({"A": first, "B": first * 2 + 1, "C": -first}), "[A][B|A][C|A:B]")
-    page = opened(model.explore())
-    for given in ({"A": 0.9}, {"C": -8.0}, {"B": 3.1}):
-        assert_close(estimates(follow(page, link(given))), marginals(model, given))
-
-
-def test_a_page_short_of_room_keeps_its_intervals_with_fewer_draws(opened, monkeypatch, tmp_path):
-    monkeypatch.setattr(alone, "_ROOM", 250_000)
-    model = MODELS["well checked"](tmp_path)
-    page = opened(model.explore())
-    assert "draws behind an interval" in page.inner_text("#explore")
-    for given, do in (({"v0": "s0"}, {}), ({}, {"v1": "s1"})):
-        assert_close(estimates(follow(page, link(given), link(do, "do:"))), marginals(model, given, do))
-
-
-def test_a_wide_pool_keeps_every_interval_and_sampling_does_not_widen_them(opened):
-    """With no findings, an interval is near that of the share among the 1,000 rows."""
-    page = opened(hs.fit(shared("tables/german-credit.csv")).explore(target="risk"))
-    assert page.locator(".card").count() == 21
-    common = [own for own in estimates(page) if 0.1 < own["value"] < 0.9]
-    ratios = [(own["high"] - own["low"]) / (3.92 * (own["value"] * (1 - own["value"]) / 1000) ** 0.5) for own in common]
-    assert min(ratios) > 0.7
-    assert 0.95 < np.mean(ratios) < 1.4
-
-
-def test_a_model_too_large_keeps_what_the_outcome_needs(opened, monkeypatch):
+def test_a_model_too_large_keeps_what_the_outcome_needs_with_fewer_draws(opened, monkeypatch):
     monkeypatch.setattr(alone, "_ROOM", 70_000)
     model = hs.load(shared("networks/alarm.bif.gz"), experience=200)
     page = opened(model.explore(target="LVFAILURE"), link="HISTORY=TRUE&PAP=HIGH")
     live = page.locator(".card h3").all_text_contents()
     assert {"LVFAILURE", "HISTORY"} < set(live) < set(model.variables)
     assert f"only the {len(live)} variables closest to LVFAILURE" in page.inner_text("#explore")
+    assert "a little rough" in page.inner_text("#explore")
     assert "“PAP” can’t be set" in page.inner_text("#problems")
     expected = model.marginals({"HISTORY": "TRUE"})
-    assert_close(estimates(page), [own for name in live for own in expected[name].values()])
+    assert_close(estimates(page), [own for name in live for own in expected[name].values()], FEWER_DRAWS)
+
+
+def in_node(module, function, cases):
+    """What a function, written with the names of one of the script's modules, makes of each case."""
+    if shutil.which("node") is None:
+        pytest.skip("needs Node on PATH")
+    path = (ROOT / "src/howsure/report/explorer/script" / module).as_uri()
+    program = f"""import * as module from {json.dumps(path)}; import {{ readFileSync }} from "node:fs";
+    console.log(JSON.stringify(JSON.parse(readFileSync(0)).map({function})));"""
+    command = ["node", "--input-type=module", "-e", program]
+    return json.loads(subprocess.run(command, input=json.dumps(cases).encode(), capture_output=True, check=True).stdout)
+
+
+def test_the_ends_of_a_beta_are_scipys():
+    random = np.random.default_rng(0)
+    small, strengths = 10 ** random.uniform(-12, -0.3, 300), 10 ** random.uniform(-1, 6, 300)
+    means, strengths = np.where(np.arange(300) % 3, small, 1 - np.maximum(small, 1e-6)), strengths / small
+    a, b = means * strengths, (1 - means) * strengths
+    shown = in_node("engine/intervals.js", "([a, b]) => module.betaQuantile(a, b, 0.023)", np.c_[a, b].tolist())
+    expected = beta_interval(means, means * (1 - means) / (strengths + 1), (0.023, 0.977))[0]
+    assert shown == pytest.approx(expected, rel=1e-4, abs=0)
+
+
+def test_numbers_are_printed_with_pythons_digits(titanic):
+    page = titanic.explore()
+    rules = json.loads(page.partition('id="model">')[2].partition("</script>")[0])["rules"]["digits"]
+    random = np.random.default_rng(0)
+    logits = random.uniform(-16, 16, (500, 1)) * random.random((500, 1)) + np.outer(
+        10 ** random.uniform(-3, 1, 500), [0, -1, 1]
+    )
+    chances = [*(1 / (1 + np.exp(-logits))).tolist(), [0.125, 0.07, 0.29], [0.5, 0, 1], [0.3, 0.3, 0.3]]
+    payoffs = [*(logits * 10 ** random.uniform(-7, 7, (500, 1))).tolist(), [0, -1, 1], [2.5, 2.5, 2.5], [0, 0, 0]]
+    function = f"""(pair) => {{
+        const digits = new module.Digits({json.dumps(rules)});
+        const [chance, payoff] = pair.map(([value, low, high]) => ({{ value, low, high }}));
+        const [value, low, high] = digits.amounts(payoff).map((text) => text.replace("−", "-"));
+        const ends = digits.chanceEnds(chance).join(" to ");
+        return [digits.chance(chance), digits.brief(chance.value), value, ends, `${{low}} to ${{high}}`];
+    }}"""
+    cases = list(zip(chances, payoffs, strict=True))
+    for shown, pair in zip(in_node("digits.js", function, cases), cases, strict=True):
+        chance, payoff = (Estimate(value, 1, low, high) for value, low, high in pair)
+        assert shown[:3] == [markup.chance(chance), markup.brief_chance(chance.value), amount(payoff.value, payoff)]
+        assert chance.low == chance.high or shown[3] == markup.chance_range(chance)
+        assert payoff.low == payoff.high or shown[4] == payoff.format_interval()

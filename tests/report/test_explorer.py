@@ -8,12 +8,15 @@ import polars as pl
 import pytest
 
 import howsure as hs
+from howsure.examples.titanic import STRUCTURE, titanic_counts
 from howsure.report.explorer import alone
-from tests.report.browsing import estimates, findings, follow, link, settled, state
+from howsure.report.markup import chance_with_interval
+from tests.report.browsing import address, click, estimates, findings, follow, link, settled, state
 from tests.support import ROOT
 
 PHONE = 360
 HOSTILE = ["</script>", "a&b=c#", "__proto__", "do:x", "100% +é", "<!--", "tables"]
+BACKGROUND = "(own) => getComputedStyle(own).backgroundColor"
 PAYOFFS = {"board": {"Yes": 1, "No": -1}, "stay": 0}
 
 
@@ -31,15 +34,6 @@ def numbers():
     )
 
 
-def click(page, name):
-    page.get_by_role("button", name=name).click()
-    return settled(page)
-
-
-def address(page):
-    return page.evaluate("location.hash")
-
-
 def outcome(page):
     return page.inner_text("#sentence b")
 
@@ -50,10 +44,8 @@ def test_clicking_in_the_picture_moves_the_bars_and_again_clears(opened, report,
     before = survived.locator(".bar").bounding_box()["width"]
     click(page, "Sex: Female")
     women = titanic.query("Survived", {"Sex": "Female"})["Yes"]
-    assert page.inner_text("#sentence") == (
-        f"When Sex is Female, Survived is Yes with a chance of {women.value:.0%} "
-        f"(95% interval {women.low:.0%} to {women.high:.0%})."
-    )
+    sentence = f"When Sex is Female, Survived is Yes with a chance of {chance_with_interval(women)}."
+    assert page.inner_text("#sentence") == sentence
     assert survived.locator(".bar").bounding_box()["width"] > 1.5 * before
     assert survived.locator(".whisker").get_attribute("d")
     assert page.locator(".node.known .tag").text_content() == "given"
@@ -78,15 +70,16 @@ def test_findings_clear_singly_or_together_and_history_retraces(opened, report):
     assert findings(settled(page)) == ["Sex is Female", "Age is Child"]
 
 
-def test_the_switch_turns_observing_into_intervening(opened, report):
-    page = opened(report, link="Survived=Yes&pin:Sex=Female")
-    assert outcome(page) != "21%"
+def test_only_what_the_reader_chooses_becomes_an_intervention(opened, report):
+    page = opened(report, link="Age=Adult&Survived=Yes&pin:Sex=Female")
     page.get_by_role("switch", name="Intervene").check()
-    assert outcome(settled(page)) == "21%"  # 470 of 2,201: setting an effect says nothing of its causes
-    assert page.locator(".arc.cut").count() == 3
-    click(page, "Class: 1st")
-    click(page, "Observe Class instead")
-    assert address(page) == "#Class=1st&do:Survived=Yes&pin:Sex=Female"
+    assert findings(click(page, "Class: 1st")) == ["Class is set to 1st", "Age is Adult", "Survived is Yes"]
+    for name in ("Observe Class instead", "Clear Class", "Clear Age"):
+        click(page, name)
+    assert outcome(page) != "21%"
+    assert outcome(click(page, "Intervene on Survived")) == "21%"  # 470 of 2,201: it says nothing of its causes
+    assert address(page) == "#do:Survived=Yes&pin:Sex=Female"
+    assert (page.locator(".arc.cut").count(), page.inner_text("#uncut")) == (3, "")
 
 
 def test_the_opening_leads_to_a_comparison(opened, report):
@@ -108,11 +101,11 @@ def test_a_bad_link_says_what_is_wrong_and_keeps_the_rest(opened, report):
     assert page.inner_text("#problems") == ""
 
 
-def test_impossible_findings_leave_the_page_usable(opened):
-    model = hs.network({"A": {"probability": 0.3}, "B": {"probability": 0.5}, "Both": {"and": ["A", "B"]}})
-    page = opened(model.explore(target="B"), link="A=no&Both=yes&vs:")
-    assert "impossible" in page.inner_text("#sentence")
-    assert estimates(page) == [None] * 6
+def test_contradictory_findings_are_named_and_leave_the_page_usable(opened):
+    model = hs.network({name: {"probability": 0.3} for name in "ABC"} | {"Both": {"and": ["A", "B"]}})
+    page = opened(model.explore(target="B"), link="A=no&C=yes&Both=yes&vs:")
+    assert "can’t hold together: A is no and Both is yes." in page.inner_text("#sentence")
+    assert estimates(page) == [None] * 8
     assert "NaN" not in page.inner_text("#explore")
     assert outcome(click(page, re.compile("^Clear A$"))) == "100%"
 
@@ -125,6 +118,35 @@ def test_a_number_is_typed(opened, numbers):
         field.press("Enter")
         assert address(settled(page)) == shown
         assert field.get_attribute("aria-invalid") == str(typed == "1,250").lower()
+
+
+def test_text_looks_applied_only_while_it_counts(opened, numbers):
+    page = opened(numbers.explore(target="Ill"), link="Age=50")
+    field, remark = page.locator("#numbers input"), page.locator("#numbers .remark")
+    applied = field.evaluate(BACKGROUND)
+    field.fill("sixty")
+    assert (field.evaluate(BACKGROUND) != applied, remark.inner_text()) == (True, "Press Enter to apply.")
+    click(page, "Keep this scenario")
+    assert field.evaluate(BACKGROUND) != applied
+    assert remark.inner_text().startswith("Not applied, so 50 still counts.")
+    field.fill("50")
+    field.press("Enter")
+    assert (field.evaluate(BACKGROUND), remark.inner_text()) == (applied, "")
+
+
+@pytest.mark.parametrize("width", [PHONE, 1280])
+def test_a_click_after_typing_a_number_acts(opened, numbers, width):
+    page = opened(numbers.explore(target="Ill"), width)
+    for typed, role, name, shown in (
+        ("300", "button", "Keep this scenario", "#Age=300&vs:Age=300"),
+        ("50", "button", "Intervene on Age", "#do:Age=50&vs:Age=300"),
+        ("51", "button", "Clear Age", "#vs:Age=300"),
+        ("52", "switch", "Intervene", "#Age=52&vs:Age=300"),
+    ):
+        page.get_by_role("textbox", name="Age, as a number").fill(typed)
+        page.get_by_role(role, name=name).click(delay=60)
+        assert address(settled(page)) == shown
+    assert page.get_by_role("switch").is_checked()
 
 
 def test_names_work_as_typed_in_the_list_and_in_links(opened):
@@ -208,10 +230,24 @@ def test_a_notebook_gets_a_frame_of_its_own(browser, titanic):
         assert (findings(click(first, "Sex: Female")), findings(second)) == (["Sex is Female"], [])
 
 
-def test_a_model_without_room_says_why(opened, titanic, monkeypatch):
-    monkeypatch.setattr(alone, "_ROOM", 2_000)
+def test_in_a_viewer_with_a_blob_for_its_address(opened, report):
+    """As JupyterLab's shows it, with a base that makes a relative address another origin's."""
+    page = opened("<iframe sandbox='allow-scripts allow-same-origin' width=1200 height=650></iframe>", wait=False)
+    text = report.replace("<head>", "<head><base href='file:///elsewhere/report.html' target='_self'>", 1)
+    show = "(frame, text) => { frame.src = URL.createObjectURL(new Blob([text], { type: 'text/html' })); }"
+    page.locator("iframe").evaluate(show, text)
+    frame = settled(page.query_selector("iframe").content_frame())
+    assert frame.url.startswith("blob:")
+    assert findings(click(frame, "Sex: Male")) == ["Sex is Male"]
+    frame.get_by_role("link", name="See it.").first.click()
+    assert findings(settled(frame)) == ["Sex is Female"]
+
+
+def test_a_model_without_room_says_why(opened, monkeypatch):
+    titanic = hs.fit(titanic_counts(), STRUCTURE, weights="People", prior="laplace")
+    monkeypatch.setattr(alone, "_ROOM", 1_200)
     page = follow(opened(titanic.explore()), "Sex=Female")
     assert "no room for intervals" in page.inner_text("#explore")
-    assert page.inner_text("#sentence").endswith("with a chance of 73%.")  # 344 of 470
+    assert page.inner_text("#sentence").endswith("with a chance of 72.5%.")  # 344 of 470, and the prior
     monkeypatch.setattr(alone, "_ROOM", 100)
     assert "depends on is too large" in opened(titanic.explore(), wait=False).inner_text("main")

@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Answer, Network } from "../../../src/howsure/report/explorer/script/engine/answer.js";
-import { placeAmongCells } from "../../../src/howsure/report/explorer/script/engine/domains.js";
-import { endsByPrior, spanned, widen } from "../../../src/howsure/report/explorer/script/engine/intervals.js";
-import { mutualBits } from "../../../src/howsure/report/explorer/script/engine/questions.js";
-import { Sample } from "../../../src/howsure/report/explorer/script/engine/sampling.js";
+import { Answer } from "../../../src/howsure/report/explorer/script/engine/answer.js";
+import { knownNumber } from "../../../src/howsure/report/explorer/script/engine/evidence.js";
+import { estimateOf } from "../../../src/howsure/report/explorer/script/engine/intervals.js";
+import { Questions } from "../../../src/howsure/report/explorer/script/engine/questions.js";
 import { separated } from "../../../src/howsure/report/explorer/script/engine/separation.js";
-import { inSlices } from "../../../src/howsure/report/explorer/script/slices.js";
+import { Runner } from "../../../src/howsure/report/explorer/script/slices.js";
 import { enumerated, finished, generator, modelOf, randomTables } from "./networks.js";
 
 function assertClose(found, expected, tolerance) {
@@ -16,104 +15,94 @@ function assertClose(found, expected, tolerance) {
   }
 }
 
+const seen = (variable, state) => ({ variable, state, number: null, forced: false });
+const root = (chance) => ({ parents: [], rows: [[chance, 1 - chance]] });
+const copyOf = (parent) => ({
+  parents: [parent],
+  rows: [
+    [1, 0],
+    [0, 1],
+  ],
+});
+
+/** Every state's chance, from one answer for all variables or from one for each. */
+function chancesOf(model, findings, together) {
+  const all = together && finished(Answer.of(model, findings, null));
+  return model.variables.flatMap(({ states }, variable) => {
+    const answer = all || finished(Answer.of(model, findings, [variable]));
+    return states.map((state) => (answer.possible ? answer.drawnChance(variable, state).value : NaN));
+  });
+}
+
+function randomCase(seed) {
+  const random = generator(seed);
+  const sizes = Array.from({ length: 6 }, () => 1 + Math.floor(3 * random()));
+  const networks = Array.from({ length: 1 + (seed % 3) }, () => randomTables(sizes, random));
+  const findings = sizes
+    .map((size, variable) => ({ ...seen(variable, Math.floor(size * random())), forced: random() < 0.3 }))
+    .filter(() => random() < 0.4);
+  return { sizes, networks, findings, expected: enumerated(sizes, networks, findings) };
+}
+
 test("a mixture's chances are those of enumeration, observed, set or impossible", () => {
   let impossible = 0;
   for (let seed = 0; seed < 300; seed++) {
-    const random = generator(seed);
-    const sizes = Array.from({ length: 6 }, () => 1 + Math.floor(3 * random()));
-    const networks = Array.from({ length: 1 + (seed % 3) }, () => randomTables(sizes, random));
-    const findings = sizes
-      .map((size, variable) => ({ variable, state: Math.floor(size * random()), number: null, forced: random() < 0.3 }))
-      .filter(() => random() < 0.4);
-    const answer = finished(new Answer(modelOf(sizes, networks), findings).estimate());
-    assertClose(answer.values, enumerated(sizes, networks, findings), 1e-5);
-    impossible += Number(!answer.possible);
+    const { sizes, networks, findings, expected } = randomCase(seed);
+    assertClose(chancesOf(modelOf(sizes, networks), findings, seed % 2), expected, 1e-5);
+    impossible += Number.isNaN(expected[0]);
   }
   assert.ok(impossible > 0 && impossible < 100);
 });
 
-test("a thousand unlikely findings don't underflow", () => {
-  const sizes = Array(1001).fill(2);
-  const sign = {
-    parents: [0],
-    rows: [
-      [0.99, 0.01],
-      [0.99, 0.01],
-    ],
-  };
-  const tables = [{ parents: [], rows: [[0.3, 0.7]] }, ...Array(1000).fill(sign)];
-  const findings = [...sizes.keys()].slice(1).map((variable) => ({ variable, state: 1, number: null, forced: false }));
-  assertClose(finished(new Answer(modelOf(sizes, [tables]), findings).estimate()).values.slice(0, 2), [0.3, 0.7], 1e-6);
-});
-
 test("sampling comes near enumeration", () => {
-  const sizes = [3, 2, 3, 2, 2];
-  const tables = randomTables(sizes, generator(4));
-  const [model, findings] = [modelOf(sizes, [tables]), [{ variable: 4, state: 0, number: null, forced: false }]];
-  const network = new Network(model, model.members[0], findings);
-  finished(network.useValues());
-  const { chances, logs } = finished(new Sample(network.families, network.domains).draw(1));
-  assertClose(
-    chances.slice(0, 4).flatMap((own) => [...own]),
-    enumerated(sizes, [tables], findings).slice(0, 10),
-    0.005,
-  );
-  assertClose([Math.exp(logs[0])], [enumerated(sizes, [tables], [])[10]], 0.005);
+  for (let seed = 0; seed < 30; seed++) {
+    const { sizes, networks, findings, expected } = randomCase(seed);
+    const model = modelOf(sizes, networks, false);
+    assert.ok(finished(Answer.of(model, [], null)).isSampled);
+    assertClose(chancesOf(model, findings, seed % 2), expected, 0.01);
+  }
 });
 
-test("the noise of reweighing is that of the cases that a rare finding leaves", () => {
-  const sure = [
-    [1, 0],
-    [0, 1],
-  ];
-  const root = (chance) => ({ parents: [], rows: [[chance, 1 - chance]] });
-  const model = modelOf([2, 2, 2], [[root(0.5), root(0.01), { parents: [1], rows: sure }]]);
-  const network = new Network(model, model.members[0], [{ variable: 2, state: 0, number: null, forced: false }]);
-  finished(network.useValues());
-  const sample = new Sample(network.families, network.domains);
-  finished(sample.draw(0.001));
-  network.families[0].use([{ numbers: Float64Array.of(0.6, 0.4), first: 0, stride: 1 }], 1);
-  finished(sample.run(1));
-  const [moves] = sample.takeMoves();
-  assert.ok(sample.worth < 200);
-  assertClose([(moves[0] + moves[1]) * sample.worth], [0.2 ** 2], 0.01); // each weight moved by a fifth
+test("a thousand unlikely findings don't underflow", () => {
+  const sign = { parents: [0], rows: Array(2).fill([0.99, 0.01]) };
+  const model = modelOf(Array(1001).fill(2), [[root(0.3), ...Array(1000).fill(sign)]]);
+  const findings = Array.from({ length: 1000 }, (_, place) => seen(place + 1, 1));
+  assertClose(chancesOf(model, findings, true).slice(0, 2), [0.3, 0.7], 1e-6);
 });
 
-test("an interval spans the priors, holds the value and leaves out impossible draws", () => {
-  const upTo99 = [...Array(99).keys()].map((own) => 99 - own);
-  const ends = endsByPrior(Float64Array.of(NaN, ...upTo99, ...upTo99.map((own) => own + 10)), [100, 99], 0.5);
-  assert.deepEqual(spanned(50, ends), { value: 50, low: 25, high: 85 });
-  assert.deepEqual(spanned(2, ends), { value: 2, low: 2, high: 85 });
-});
-
-test("widening twice squares the odds ratio", () => {
-  const draws = Float64Array.of(2 / 3, 1 / 3);
-  widen(draws, Float64Array.of(0.5, 0.5), 2);
-  assertClose(draws, [0.8, 0.2], 1e-12);
-});
-
-test("a number lies between centres, but never part of the way to a tied cell or past the ends", () => {
-  const grid = { edges: [0.5, 3, 7], centres: [0, 2, 4, 12], tied: [true, false, false, false] };
-  assert.deepEqual(
-    [-5, 0.4, 1, 2.5, 6, 10, 99].map((own) => placeAmongCells(grid, own)),
-    [0, 0, 1, 1.25, 2.25, 2.75, 3],
-  );
+test("of impossible findings, only those that clash are named", () => {
+  const questions = new Questions(modelOf([2, 2, 2, 2], [[root(0.5), root(0.5), copyOf(1), copyOf(0)]]));
+  const clashing = finished(questions.clashing([seen(0, 0), seen(1, 0), seen(2, 1), seen(3, 0)]));
+  assert.deepEqual(clashing, [seen(1, 0), seen(2, 1)]);
 });
 
 test("a copy of a coin tells one bit, and another coin none", () => {
-  assert.equal(
-    mutualBits([
-      [0.5, 0],
-      [0, 0.5],
-    ]),
-    1,
+  const questions = new Questions(modelOf([2, 2, 2], [[root(0.5), root(0.5), copyOf(0)]]));
+  const ranked = finished(questions.whatNext({ variable: 0, state: 0 }, [], null));
+  const found = ranked.map(({ variable, worth, tells, least, most }) => [variable, worth, tells, least, most]);
+  assert.deepEqual(found, [
+    [2, 1, true, 0, 1],
+    [1, 0, false, 0.5, 0.5],
+  ]);
+});
+
+test("an interval spans the priors, holds the value and leaves out impossible draws", () => {
+  const upTo99 = Float64Array.from({ length: 99 }, (_, place) => 99 - place);
+  const [rules, draws] = [{ tails: [0.25, 0.75] }, [Float64Array.of(NaN, ...upTo99), upTo99.map((own) => own + 10)]];
+  assert.deepEqual(estimateOf(rules, { value: 50, draws }, [0, 200]), { value: 50, low: 25, high: 85 });
+  assert.deepEqual(estimateOf(rules, { value: 2, draws }, [0, 200]), { value: 2, low: 2, high: 85 });
+});
+
+test("a number lies between centres, but never part of the way to a tied cell, and a trend goes on past the end", () => {
+  const grid = { edges: [0.5, 3, 7], centres: [0, 2, 4, 12], tied: [1, 0, 0, 0], sd: 2, trend: 0.5, farthest: [0, 10] };
+  const known = [-5, 0.4, 1, 2.5, 6, 10, 16, 99].map((number) => knownNumber(grid, number));
+  assert.deepEqual(
+    known.map(({ place }) => place),
+    [0, 0, 1, 1.25, 2.25, 2.75, 3, 3],
   );
-  assert.equal(
-    mutualBits([
-      [0.25, 0.25],
-      [0.25, 0.25],
-    ]),
-    0,
+  assert.deepEqual(
+    known.map(({ beyond }) => beyond),
+    [0, 0, 0, 0, 0, 0, 1, 5],
   );
 });
 
@@ -126,24 +115,13 @@ test("two causes are separate until an effect of their effect is known", () => {
   assert.ok(separated(parents, 0, [3], [2]));
 });
 
-test("endless work lets other tasks run, and is dropped when no longer wanted", async () => {
-  let wanted = true;
-  setTimeout(() => {
-    wanted = false;
-  }, 1);
-  const endless = (function* () {
-    for (;;) yield;
-  })();
-  await inSlices(endless, () => wanted);
-  assert.equal(wanted, false);
-});
-
-test("an interval's ends are those that sorting gives, with ties and impossible draws", () => {
-  const random = generator(1);
-  for (const count of [1, 2, 39, 79, 399]) {
-    const draws = Array.from({ length: count }, () => Math.round(random() * count) / count);
-    const [sorted, beyond] = [draws.toSorted((a, b) => a - b), Math.max(Math.round((count + 1) / 40) - 1, 0)];
-    const [{ low, high }] = endsByPrior(Float64Array.of(NaN, ...draws, NaN), [count + 2], 0.95);
-    assertClose([low, high], [sorted[beyond], sorted[count - 1 - beyond]], 1e-9);
+test("endless work lets other tasks run, and is dropped for later work", async () => {
+  const [runner, done] = [new Runner(async () => {}), []];
+  function* counting(steps) {
+    for (let step = 0; step < steps; step++) yield;
+    done.push(steps);
   }
+  setTimeout(() => runner.start(counting(3)), 1);
+  await runner.start(counting(Infinity));
+  assert.deepEqual(done, [3]);
 });

@@ -29,23 +29,35 @@ export function randomTables(sizes, random) {
   });
 }
 
-/** An even mixture of networks without draws. */
-export function modelOf(sizes, networks) {
-  const [floats, locals] = [[], []];
-  const members = networks.map((tables) => {
-    const own = tables.map(({ parents, rows }, child) => {
-      const factors = [{ parents, smooth: false, rows: rows.length, ranks: [0, 0], floats: floats.length, codes: 0 }];
-      floats.push(...rows.flat().map(Math.log));
-      return locals.push({ child, cells: sizes[child], parents, factors, lanes: 0 }) - 1;
+/** An even mixture of networks without draws, which are summed over if `exact`, and else sampled. */
+export function modelOf(sizes, networks, exact = true) {
+  const [floats, conditionals] = [[], []];
+  const refits = networks.map((tables) => {
+    const nodes = tables.map(({ parents, rows }, variable) => {
+      const table = { sizes: parents.map((own) => sizes[own]), cells: sizes[variable], lanes: 1, cost: 1 };
+      const conditional = conditionals.push({ ...table, chances: floats.length }) - 1;
+      floats.push(...rows.flat());
+      return { variable, parents, cells: variable, conditional, dimension: variable };
     });
-    const draws = { usual: { lanes: [0] }, causal: { lanes: [0] } };
-    return { weight: 1 / networks.length, causal: true, extra: [], locals: own, order: [...sizes.keys()], draws };
+    const effort = { particles: [2 ** 14, 2 ** 14], alwaysExact: exact ? 1e9 : 0, firstWorld: 0 };
+    return { nodes, size: sizes.length, lanes: 1, weight: 1, prior: null, causal: true, hasZeros: true, ...effort };
   });
-  const variables = sizes.map((size) => {
-    const cellStates = [...Array(size).keys()];
-    return { states: cellStates.map(String), cellStates, within: cellStates.map(() => 1), grid: null, live: true };
-  });
-  return new Model({ variables, locals, members, level: 0.95 }, Float32Array.from(floats), new Uint16Array(0));
+  const cells = sizes.map((size) => ({
+    states: [...Array(size).keys()],
+    grid: null,
+    ofPieces: [...Array(size).keys()],
+  }));
+  const variables = cells.map(({ states }) => ({ states, pieces: states.map(() => 1), range: null, live: true }));
+  const costs = { cellCost: 1, productCost: 1, exactPreference: 0, worthFill: [0, 0] };
+  const inference = {
+    seed: 0,
+    generator: [1, 6915, 4013, 7755, 1297, 5413],
+    leastEffective: 0,
+    mostSeparate: 0,
+    ...costs,
+  };
+  const rules = { inference, noBits: 1e-9 };
+  return new Model({ variables, cells, conditionals, refits, rules }, { floats: Float32Array.from(floats) });
 }
 
 /** Every state's chance, by visiting every case of every network. NaN where the findings are impossible. */

@@ -18,6 +18,7 @@ const NAMES = [
   "line\nbreak",
 ];
 const usual = { variable: 0, state: 0 };
+const wordsFor = (variables) => ({ variables, text: (key) => key });
 const passengers = [
   { name: "Sex", states: ["female", "male"], cuts: null, live: true },
   { name: "Age in years", states: ["<=18", ">18"], cuts: [18], live: true },
@@ -39,12 +40,12 @@ test("any scenario comes back from its link, through a browser's address", () =>
       pinned: { variable: any(), state: any() },
     };
     const address = new URL(`file:///report.html#${linkOf(variables, scenario, usual)}`);
-    assert.deepEqual(scenarioIn(variables, address.hash.slice(1), usual), { scenario, problems: [] });
+    assert.deepEqual(scenarioIn(wordsFor(variables), address.hash.slice(1), usual), { scenario, problems: [] });
   }
 });
 
 test("a link may be typed loosely", () => {
-  const { scenario, problems } = scenarioIn(passengers, "sex=Female&&Age+in+years=18&Pclass=2.0&", usual);
+  const { scenario, problems } = scenarioIn(wordsFor(passengers), "sex=Female&&Age+in+years=18&Pclass=2.0&", usual);
   assert.deepEqual(problems, []);
   assert.equal(linkOf(passengers, scenario, usual), "Sex=female&Age%20in%20years=18&Pclass=2");
   assert.equal(scenario.findings[1].state, 0);
@@ -52,7 +53,7 @@ test("a link may be typed loosely", () => {
 
 test("each fault in a link is told", () => {
   const link = "constructor=1&Sex&Pclass=4&Age in years=1e999&Age in years=&Sex=male&do:Sex=female&%=%";
-  const { scenario, problems } = scenarioIn(passengers, link, usual);
+  const { scenario, problems } = scenarioIn(wordsFor(passengers), link, usual);
   assert.equal(problems.length, 7);
   assert.deepEqual(scenario.findings, [{ variable: 0, state: 0, number: null, forced: true }]);
 });

@@ -1,37 +1,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { Digits } from "../../../src/howsure/report/explorer/script/digits.js";
 import { typedNumber } from "../../../src/howsure/report/explorer/script/view/numbers.js";
-import { amount, chance, chanceRange, percent, points } from "../../../src/howsure/report/explorer/script/words.js";
+import { Words } from "../../../src/howsure/report/explorer/script/words.js";
 
-test("what is only unlikely never reads as 0%, nor what is only likely as 100%", () => {
-  assert.deepEqual(
-    [0, 0.001, 0.5, 0.999, 1].map((own) => percent(own)),
-    ["0%", "<1%", "50%", ">99%", "100%"],
-  );
+test("only a difference of 0 reads as 0, and its ends are rounded outward", () => {
+  const digits = new Digits({ kept: 13, plain: [1e-5, 1e15] });
+  assert.deepEqual(digits.points({ value: 0.1, low: 0.00037, high: 0.201 }), ["+10", "+0.03", "+21"]);
+  assert.deepEqual(digits.points({ value: -0.002, low: -0.101, high: 0 }), ["−0.2", "−11", "0"]);
 });
 
-test("a chance has the digits that its interval supports", () => {
-  const shown = (value, low, high) => `${chance({ value, low, high })} ${chanceRange({ value, low, high })}`;
-  assert.equal(shown(0.7234, 0.6812, 0.7611), "72% 68% to 76%");
-  assert.equal(shown(0.0045, 0.0017, 0.0088), "0.4% 0.2% to 0.9%");
-  assert.equal(shown(0.5, 0.001, 0.999), "50% 0% to 100%");
-  assert.equal(shown(0.000123, 0.000123, 0.000123), "0.012% ");
-});
-
-test("an end that only just leaves out 0 doesn't read as 0", () => {
-  const estimate = { value: 0.1, low: 0.0003, high: 0.2 };
-  assert.deepEqual(
-    [0.0003, -0.1, 0].map((own) => points(own, estimate)),
-    ["+0.03", "−10", "0"],
-  );
-});
-
-test("payoffs", () => {
-  assert.deepEqual(
-    [0, -1234.5, 0.01234].map((own) => amount(own)),
-    ["0", "−1,235", "0.0123"],
-  );
-  assert.equal(amount(-0.001, { value: 0, low: -1, high: 1 }), "0.0");
+test("a name that looks like a place in a sentence stays as it is", () => {
+  const words = new Words({ variables: [], rules: { wording: { pair: "{one} or {other}" } } });
+  assert.equal(words.text("pair", { one: "{other}", other: "$& {one}" }), "{other} or $& {one}");
 });
 
 test("a typed number may have a decimal comma, unless that could mark thousands", () => {

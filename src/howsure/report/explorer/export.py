@@ -11,10 +11,11 @@ import numpy as np
 from howsure.core.arrays import Floats, Ints
 from howsure.core.conditional import Conditional
 from howsure.core.fit import Fit
+from howsure.core.grid import Grid
 from howsure.core.network import Layout
 from howsure.core.progress import track
 from howsure.core.schema import Variable
-from howsure.intervals.cautions import outside_the_data
+from howsure.intervals.cautions import FEW_CASES, outside_the_data
 from howsure.learning.local.settled import SettledTable
 from howsure.learning.regression.model import Regression
 from howsure.report.explorer.packing import Packer
@@ -23,6 +24,8 @@ from howsure.report.outcome import clause, event_of
 from howsure.report.wording import state_name
 
 Fields = dict[str, Any]
+
+_UNUSUAL_SHARE = 0.01
 
 
 def model_fields(fit: Fit, groups: Sequence[Group], live: Collection[int], packer: Packer) -> Fields:
@@ -157,9 +160,17 @@ def _variable(fit: Fit, variable: Variable, pieces: Ints | None) -> Fields:
         "hidden": variable.name in fit.hidden,
         "event": event_of(variable),
         "cuts": variable.cuts,
-        "range": grid and {"low": grid.low, "high": grid.high, "outside": outside_the_data(grid)},
+        "range": grid and _range(grid, fit.rows),
         "pieces": [] if pieces is None else _short(np.add.reduceat(masses_of_points(variable), pieces)),
     }
+
+
+def _range(grid: Grid, rows: float) -> Fields:
+    """Its `usual` part leaves out only a few cases at each end. A number in the wrong unit may well lie among those."""
+    few, ends = min(_UNUSUAL_SHARE, FEW_CASES / rows), (grid.low, *grid.edges, grid.high)
+    below, above = (int(np.searchsorted(np.cumsum(masses), few)) for masses in (grid.masses, grid.masses[::-1]))
+    usual = ends[below], ends[-1 - above]
+    return {"low": grid.low, "high": grid.high, "usual": usual, "outside": outside_the_data(grid)}
 
 
 def _short(shares: Floats) -> list[float]:

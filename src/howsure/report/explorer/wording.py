@@ -32,6 +32,8 @@ WORDING = {
     "unreadable": "Not applied. Type a plain number, such as 1250 or 0.5.",
     "stillUsing": "Not applied, so {value} still counts. Type a plain number, such as 1250 or 0.5.",
     "outsideField": "Outside the data’s range, about {range}. Check the unit.",
+    "veryLowField": "Lower than in almost every row. Check the unit.",
+    "veryHighField": "Higher than in almost every row. Check the unit.",
     # Links
     "leftOut": "{problem}, so that part of the link is left out.",
     "noVariable": "There is no variable “{name}” here",
@@ -53,6 +55,8 @@ WORDING = {
     "briefCaution": "Caution: {caution}",
     "briefCautions": "Caution: {caution} (And {count} more.)",
     "outside": "{name} {value} is {outside}",
+    "veryLow": "{name} {value} is lower than in almost every row, so few rows speak for it. Check the unit.",
+    "veryHigh": "{name} {value} is higher than in almost every row, so few rows speak for it. Check the unit.",
     "noRows": "Few rows decide this answer: there is hardly any in which {findings}.",
     "fewRows": "Few rows decide this answer: there are only about {count} in which {findings}.",
     "oneRow": "Few rows decide this answer: there is only about one in which {findings}.",
@@ -63,9 +67,8 @@ WORDING = {
     "sampled": "This chance was found by simulation, and may be off by a further {error}.",
     "overlap": "Of these cases, {share} are of a kind in which it almost never happens that {findings}. No row says "
     "how they would respond, so the interval allows for any outcome there.",
-    "directions": "The data can’t tell which is the cause: {pairs}. The effect of setting {names} rests on that, so "
-    "the interval allows for either.",
-    "pair": "{one} or {other}",
+    "directions": "The data can’t tell whether {name} is a cause or an effect of {others}. What setting it does "
+    "rests on that.",
     "undecided": "This answer takes {names} to be decided at random, with every action equally likely. Choose an "
     "action to see what follows from it.",
     "uncut": "{names} can move although no arrow leads there from {causes}. The data doesn’t settle which way every "
@@ -101,10 +104,10 @@ WORDING = {
     # What to find out next
     "nextIntro": "{when}, for the chance that {outcome}:",
     "next": "{name} could take it to between {least} and {most}.",
-    "nextWorth": "{name} could take it to between {least} and {most}. Knowing it adds about {gain} to the payoff.",
+    "nextOrFurther": "{name} could take it to between {least} and {most}, unless it is very unusual.",
+    "worth": " Knowing it adds about {gain} to the expected payoff.",
     "nothingMoves": "{when}, no one further finding would move the chance that {outcome}.",
     "nothingChanges": "{when}, no one further finding would change the best action.",
-    "nothingUsualChanges": "{when}, no one further finding would change the best action, short of a number more "
-    "extreme than is usual in such cases.",
+    "nothingUsualChanges": "{when}, no one further finding would change the best action, short of a very unusual one.",
     "outcomeKnown": "Nothing: the outcome is among the findings.",
 }

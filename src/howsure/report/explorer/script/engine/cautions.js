@@ -44,12 +44,10 @@ export function* cautionsOn(words, answer, target) {
   const chances = model.variables[target].states.map((_, state) => answer.drawnChance(target, state));
   const isOpen = !findings.some(({ variable }) => variable === target);
   return [
-    ...findings
-      .filter((finding) => isOutside(model, finding))
-      .map(({ variable, number }) => {
-        const { name, range } = model.variables[variable];
-        return words.text("outside", { name, value: String(number), outside: range?.outside ?? "" });
-      }),
+    ...findings.flatMap((finding) => {
+      const [{ name, range }, key] = [model.variables[finding.variable], oddityOf(model, finding)];
+      return key ? [words.text(key, { name, value: String(finding.number), outside: range?.outside ?? "" })] : [];
+    }),
     ...(isOpen && model.drawn.length ? yield* fewRows(words, answer, chances) : []),
     ...(isOpen ? ofDraws(words, answer, chances) : []),
     ...contradictions(model, findings, target),
@@ -61,12 +59,15 @@ export function* cautionsOn(words, answer, target) {
 }
 
 /**
+ * What is odd about a number, as a key of the wording; or nothing.
  * @param {Model} model
  * @param {Finding} finding
  */
-export function isOutside({ variables }, { variable, number }) {
+export function oddityOf({ variables }, { variable, number }) {
   const { range } = variables[variable];
-  return range !== null && number !== null && !(range.low <= number && number <= range.high);
+  if (range === null || number === null) return "";
+  if (number < range.low || number > range.high) return "outside";
+  return number < range.usual[0] ? "veryLow" : number > range.usual[1] ? "veryHigh" : "";
 }
 
 /**
@@ -126,21 +127,18 @@ function* ofDraws(words, { model, findings, unsupported, effective }, chances) {
  * @param {Finding[]} findings
  * @param {number} target
  */
-function unsettledDirections(words, { variables, rules }, findings, target) {
+function unsettledDirections(words, { rules }, findings, target) {
   const { directions, mostNamed } = rules.caveats;
   if (!directions) return [];
   const forced = findings.filter((own) => own.forced).map((own) => own.variable);
   const open = (/** @type {number} */ variable) => !forced.includes(variable);
   const asked = [target, ...findings.map((own) => own.variable)].filter(open);
   const leading = reached(asked, (own) => directions.leading[own].filter(open));
-  const pairs = forced.flatMap((cause) =>
-    directions.unsettled[cause]
-      .filter((other) => leading.has(other))
-      .map((other) => words.text("pair", { one: variables[cause].name, other: variables[other].name })),
-  );
-  return pairs.length
-    ? [words.text("directions", { pairs: words.listed(pairs, mostNamed), names: words.names(forced) })]
-    : [];
+  return forced.flatMap((cause) => {
+    const others = directions.unsettled[cause].filter((other) => leading.has(other));
+    const names = { name: words.names([cause]), others: words.names(others, mostNamed) };
+    return others.length ? [words.text("directions", names)] : [];
+  });
 }
 
 /**

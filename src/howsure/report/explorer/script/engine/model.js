@@ -14,7 +14,7 @@ import { Regression, Table } from "./conditionals.js";
  * @property {boolean} hidden
  * @property {number} event The state that is most likely to be asked about.
  * @property {number[] | null} cuts
- * @property {{low: number, high: number, outside: string} | null} range Of a number that is kept as a number.
+ * @property {{low: number, high: number, usual: number[], outside: string} | null} range Of a number's data.
  * @property {number[]} pieces The share of the cases in each stretch of a number that no world cuts; or 1 for each state.
  *
  * @typedef {object} Grid

@@ -151,13 +151,14 @@ export class Questions {
 
   /**
    * The open variables, best first: by bits, or by the gain in payoff. A number is valued as a number.
-   * `least` and `most` are how far each could take the chance of the outcome.
+   * `least` and `most` are how far each could take the chance of the outcome, short of any values that are rare.
    * @param {Outcome} outcome
    * @param {Finding[]} findings
    * @param {Choice | null} choice
    */
   *whatNext(outcome, findings, choice) {
     const joints = yield* this.#joints(outcome.variable, findings, null);
+    /** @type {(typeof joints)[]} */
     const byAction = [];
     for (const { sets } of choice?.actions ?? []) {
       byAction.push(yield* this.#joints(outcome.variable, sets.reduce(withFinding, findings), choice?.ranges ?? null));
@@ -169,17 +170,25 @@ export class Questions {
       if (!live || hidden || closed.has(variable)) continue;
       const joint = joints(variable);
       const seen = columnSums(joint);
-      const isCommon = (/** @type {number} */ piece) =>
-        seen[piece] > (range ? RARE_PIECE * pieces[piece] : RARE_STATE * Number(isSampled));
-      const chances = joint[outcome.state].flatMap((own, piece) => (isCommon(piece) ? [own / seen[piece]] : []));
-      const worth = choice
-        ? gain(
-            byAction.map((own) => own(variable)),
-            choice,
-          )
-        : mutualBits(joint);
-      const tells = worth > (choice ? choice.tie : this.model.rules.noBits) && chances.length > 0;
-      ranked.push({ variable, worth, tells, least: Math.min(...chances), most: Math.max(...chances) });
+      const least = (/** @type {number} */ piece) =>
+        range ? RARE_PIECE * pieces[piece] : RARE_STATE * Number(isSampled);
+      const common = (/** @type {number[]} */ row) => row.filter((_, piece) => seen[piece] > least(piece));
+      const worthIn = (/** @type {typeof common} */ some) =>
+        choice
+          ? gain(
+              byAction.map((own) => own(variable).map(some)),
+              choice,
+            )
+          : mutualBits(joint);
+      const chances = common(joint[outcome.state].map((own, piece) => own / seen[piece]));
+      ranked.push({
+        variable,
+        worth: worthIn((row) => row),
+        tells: chances.length > 0 && worthIn(common) > (choice ? choice.tie : this.model.rules.noBits),
+        least: Math.min(...chances),
+        most: Math.max(...chances),
+        hasRare: seen.filter(Boolean).length > chances.length,
+      });
       yield;
     }
     return ranked.sort((a, b) => b.worth - a.worth);

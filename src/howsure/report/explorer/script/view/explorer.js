@@ -106,6 +106,7 @@ export class Explorer {
     const { scenario, problems } = scenarioIn(this.words, link, this.usual);
     recordStep(linkOf(this.model.variables, scenario, this.usual));
     this.#show(scenario, problems, true);
+    one(scenario.baseline ? "#compare" : "#outcome").focus({ preventScroll: true });
   }
 
   /** @param {Partial<Scenario>} changes */
@@ -203,7 +204,6 @@ export class Explorer {
     const isBeside = getComputedStyle(one("#outcome")).position === "sticky";
     this.#root.scrollIntoView();
     subject.scrollIntoView({ block: isBeside ? "nearest" : "start" });
-    subject.focus({ preventScroll: true });
   }
 
   /**

@@ -1,6 +1,6 @@
 // A field in which to type a number as a finding. It looks applied only while it holds the number that counts.
 
-import { isOutside } from "../engine/cautions.js";
+import { oddityOf } from "../engine/cautions.js";
 import { numberIn } from "../scenario.js";
 import { element } from "./dom.js";
 
@@ -59,7 +59,8 @@ export class NumberField {
   #reset() {
     const finding = this.#finding;
     this.input.value = String(finding?.number ?? "");
-    this.#mark(finding && isOutside(this.explorer.model, finding) ? "outsideField" : this.input.value && "applied");
+    const oddity = finding && oddityOf(this.explorer.model, finding);
+    this.#mark(oddity ? `${oddity}Field` : this.input.value && "applied");
   }
 
   /** Text that was rejected stays, with its remark, until this variable's finding changes. @param {Finding} [finding] */

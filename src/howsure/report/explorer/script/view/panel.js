@@ -201,14 +201,15 @@ export class Panel {
     if (typeof ranked === "string") return refill(one("#next"), paragraph(ranked));
     const { words, explorer } = this;
     const telling = ranked.filter(({ tells }) => tells).slice(0, MOST_SUGGESTIONS);
-    const lines = telling.map(({ variable, worth, least, most }) => {
+    const lines = telling.map(({ variable, worth, least, most, hasRare }) => {
       const [low, high] = words.digits.chanceEnds({ value: most, low: least, high: most });
       const name = button({ class: "name" }, () => explorer.goTo(variable), words.variables[variable].name);
-      const values = { name, least: low, most: high, gain: words.digits.amount(Number(worth.toPrecision(2))) };
-      return element("li", { "data-worth": String(worth) }, ...words.parts(byPayoff ? "nextWorth" : "next", values));
+      const swing = words.parts(hasRare ? "nextOrFurther" : "next", { name, least: low, most: high });
+      const gain = byPayoff ? words.text("worth", { gain: words.digits.amount(Number(worth.toPrecision(2))) }) : "";
+      return element("li", { "data-worth": String(worth) }, ...swing, gain);
     });
-    const hasNumbers = ranked.some(({ variable }) => words.variables[variable].range);
-    const none = byPayoff ? (hasNumbers ? "nothingUsualChanges" : "nothingChanges") : "nothingMoves";
+    const mayGoFurther = ranked.some(({ variable, hasRare }) => hasRare || words.variables[variable].range);
+    const none = byPayoff ? (mayGoFurther ? "nothingUsualChanges" : "nothingChanges") : "nothingMoves";
     const start = words.text(lines.length ? "nextIntro" : none, {
       when: words.when(findings),
       outcome: words.clause(pinned),
