@@ -76,7 +76,7 @@ def with_ignorance(
     layout, sizes, seen = refit.layout, refit.layout.schema.fine.sizes, dict(observed.hard)
     settings = [(cause, state) for cause, state in evidence.do if layout.parents[cause] and seen.get(cause) != state]
     moved = reached([cause for cause, _ in settings], layout.children.__getitem__) - {*evidence.intervened}
-    moved -= dict(evidence.hard).keys()
+    moved -= {*dict(evidence.hard), *(variable for variable, found in evidence.numbers if isinstance(found, float))}
     if not moved.intersection(range(len(sizes)) if targets is None else targets):
         return found, 0.0
     supports = []
