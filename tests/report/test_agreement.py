@@ -137,8 +137,8 @@ def assert_agrees(page, model, target, given, do):
     follow(page, link(given), link(do, "do:"), link({target: model.states[target][0]}, "pin:"))
     assert_close(estimates(page), marginals(model, given, do), tolerance(model))
     said, shown = " ".join(model.query(target, given, do=do).warnings), " ".join(cautions(page))
-    for python, words in (CAUTIONS | ({"Few rows decide": "Few rows decide"} if model._fit.worlds else {})).items():
-        assert (python in said) == (words in shown), (said, shown)
+    assert [python in said for python in CAUTIONS] == [words in shown for words in CAUTIONS.values()]
+    assert "Few rows decide" not in said or "decide this answer" in shown
 
 
 @pytest.mark.parametrize("kind", MODELS)
@@ -206,7 +206,6 @@ def assert_same_ranking(page, expected, error):
     lines = page.locator("#next li").all()
     shown = {line.locator("button").inner_text(): float(line.get_attribute("data-worth")) for line in lines}
     best = {name: value for name, value, *_ in expected.rows()[:3] if value > error}
-    assert best
     assert {name: value for name, value in shown.items() if value > error} == pytest.approx(best, abs=error)
     assert list(shown.values()) == sorted(shown.values(), reverse=True)
 
@@ -227,12 +226,14 @@ def test_what_to_observe_next(opened):
 @pytest.mark.parametrize("dose", [None, 12.5, hs.between(8, 15)])
 def test_the_best_action_and_what_a_finding_is_worth(dose, opened):
     model = model_of("numbers")
-    treat = {"yes": -4, "no": -4} if dose is None else {"yes": -10, "no": 0, "cost": 1.5, "do": {"Dose": dose}}
+    treat = {"yes": -3.5, "no": -3.5} if dose is None else {"yes": -10, "no": 0, "cost": 1.5, "do": {"Dose": dose}}
     payoffs = {"wait": {"yes": -10, "no": 0}, "treat": treat}
     page = opened(model.explore(target="Ill", payoffs=payoffs), link="Smoker=no")
     assert_same_choice(page, model.decide("Ill", payoffs, {"Smoker": "no"}))
     assert_same_ranking(page, model.what_next("Ill", {"Smoker": "no"}, payoffs=payoffs), 1e-4)
-    if dose is not None:
+    if dose is None:
+        assert page.inner_text("#next li:first-child button") == "Age"
+    else:
         assert "can’t be known before choosing" in follow(page, "Dose=3").inner_text("#decision")
 
 

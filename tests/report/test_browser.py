@@ -46,7 +46,8 @@ def test_on_a_phone_nothing_spills_and_the_picture_can_be_enlarged(opened, awkwa
 
 def test_printing_opens_every_table_and_then_closes_it(opened, titanic):
     page = opened(titanic)
+    before = page.locator("details[open]").count()
     page.evaluate("addEventListener('beforeprint', () => window.shut = document.querySelector('details:not([open])'))")
     assert page.pdf().startswith(b"%PDF")
     assert page.evaluate("window.shut === null")
-    assert page.locator("details[open]").count() == 0
+    assert page.locator("details[open]").count() == before

@@ -68,7 +68,7 @@ def test_each_statement_names_its_scenario_and_the_payoffs_are_stated(opened, ge
 
 
 def test_a_thin_scenario_keeps_its_warnings_when_it_is_kept(opened, passengers_page):
-    page = opened(passengers_page, link="Pclass=1&Sex=female&Age=2")
+    page = opened(passengers_page, link="Pclass=1&Sex=male&Age=0.1&Fare=9")
     thin = cautions(page)
     assert any(own.startswith("Few rows decide") for own in thin)
     click(page, "Keep this scenario")
@@ -86,10 +86,10 @@ def test_what_an_intervention_moves_is_not_drawn_as_cut_off(opened, passengers, 
     """Between the class and the fare, the data can't tell the cause. So setting either moves the other."""
     page, names = opened(passengers_page), passengers.variables
     ((tail, head),) = (arc for arc in passengers.graph.arcs if {*arc} == {"Pclass", "Fare"})
-    bar = state(page, tail, page.locator(".card", has_text=tail).locator(".state > :first-child").first.text_content())
-    before = bar.locator("b").text_content()
+    bar = page.locator(".node").nth(names.index(tail)).locator(".value").first
+    before = bar.text_content()
     follow(page, f"do:{head}={passengers.states[head][0]}")
-    assert bar.locator("b").text_content() != before
+    assert bar.text_content() != before
     arc = page.locator(f'.arc[data-tail="{names.index(tail)}"][data-head="{names.index(head)}"]')
     assert arc.get_attribute("class") == "arc"
     assert re.search(rf"{tail}.* can move although no arrow leads there from {head}", page.inner_text("#uncut"))
@@ -144,12 +144,11 @@ def test_print_is_whole_and_up_to_date(opened, german):
 
 
 def test_a_picture_too_wide_for_paper_is_printed_as_the_list(opened):
-    signs = {f"A sign of it, number {own}": {"parents": ["Ill"], "table": {"no": 0.1, "yes": 0.8}} for own in range(12)}
-    page = opened(hs.network({"Ill": {"probability": 0.2}} | signs).explore(), width=700)
+    page = opened(hs.load(shared("networks/alarm.bif.gz")).explore(), width=700)
     page.get_by_role("button", name="List").click()
-    page.get_by_label("Find a variable").fill("number 3")
+    page.get_by_label("Find a variable").fill("vent")
     page.emulate_media(media="print")
-    assert page.locator(".card:visible").count() == 13
+    assert page.locator(".card:visible").count() == 37
     assert page.evaluate(SMALLEST_TEXT) >= 7
 
 

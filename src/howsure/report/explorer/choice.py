@@ -9,10 +9,15 @@ from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
 from howsure.core.schema import Schema
 from howsure.inference.worlds.findings import Findings
+from howsure.intervals.settings import IntervalSettings
+from howsure.questions.decisions.blending import BLENDS, _weights
 from howsure.questions.decisions.payoffs import Actions
 from howsure.questions.identification import require_identified
 from howsure.report.explorer.export import Fields, cells_of_points, masses_of_points
+from howsure.report.explorer.packing import Packer
 from howsure.report.explorer.worlds import Group
+
+_STEPS_IN_A_DEVIATION = 32
 
 
 def choice_fields(fit: Fit, target: int, actions: Actions, groups: Sequence[Group]) -> Fields:
@@ -28,6 +33,16 @@ def choice_fields(fit: Fit, target: int, actions: Actions, groups: Sequence[Grou
         "consequences": list(actions.consequences(fit.schema, fit.graph)),
         "tie": actions.tie,
     }
+
+
+def blend_fields(settings: IntervalSettings) -> Fields:
+    """How much of each world is in each of the blends that tell how likely an action is to be best.
+
+    They come in opposite pairs, of which only the first goes in the page.
+    """
+    weights, packer = _weights(settings.draws, settings.freedom, settings.seed)[:, : BLENDS // 2].T, Packer(None)
+    packer.codes(np.round(weights / (step := float(weights.std()) / _STEPS_IN_A_DEVIATION)))
+    return {"step": step, "codes": packer.packed()["codes"]}
 
 
 def _ranges(schema: Schema, target: int, actions: Actions, in_worlds: Sequence[Schema]) -> list[list[list[float]]]:

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from howsure.core.fit import Fit
 from howsure.intervals.settings import IntervalSettings
-from howsure.report.explorer.choice import choice_fields
+from howsure.report.explorer.choice import blend_fields, choice_fields
 from howsure.report.explorer.rules import rule_fields
 from howsure.report.explorer.sizing import Sized, sized
 from howsure.report.outcome import Outcome
@@ -61,6 +61,7 @@ def live_model(fit: Fit, outcome: Outcome, settings: IntervalSettings, room: int
         "rules": rule_fields(fit, settings),
         "pinned": {"variable": outcome.variable, "state": outcome.state},
         "choice": outcome.actions and choice_fields(fit, outcome.variable, outcome.actions, found.groups),
+        "blends": blend_fields(settings) if outcome.actions and settings.few_worlds else None,
     }
     data = htmlsafe_json_dumps(fields, json.dumps, separators=(",", ":"), allow_nan=False)
     payoffs = payoffs_stated(fit.schema, outcome.variable, outcome.actions) if outcome.actions else ""

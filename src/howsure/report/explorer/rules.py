@@ -9,7 +9,7 @@ from howsure.inference.worlds import drawing, elimination
 from howsure.intervals import cautions, directions
 from howsure.intervals.by_row import by_row_cautions
 from howsure.intervals.settings import IntervalSettings
-from howsure.questions import in_refits, monte_carlo, overlap
+from howsure.questions import account, in_refits, monte_carlo, overlap
 from howsure.questions.decisions import observing
 from howsure.questions.identification import confounded_variables
 from howsure.report import markup
@@ -83,6 +83,7 @@ def _caveats(fit: Fit) -> Fields:
             for arc, text in cautions.mending_arcs(fit)
         ],
         "rows": fit.rows,
+        "filled": account._filled_shares(fit).round(3).tolist(),
         "fewCases": cautions.FEW_CASES,
         "priorsApart": cautions._PRIORS_APART,
         "noticeable": cautions._NOTICEABLE,

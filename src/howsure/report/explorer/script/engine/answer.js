@@ -23,9 +23,10 @@ export class Answer {
    * @param {Model} model
    * @param {Finding[]} findings
    * @param {number[] | null} targets One; null for every variable; or none, for the findings' probability.
+   * @param {boolean} oneSample Whether to sample, even where that could be spared.
    * @returns {Work<Answer>}
    */
-  static *of(model, findings, targets) {
+  static *of(model, findings, targets, oneSample = false) {
     const describes = findings.every(
       ({ variable, forced, number }) => !forced && !(number !== null && model.variables[variable].range),
     );
@@ -33,10 +34,8 @@ export class Answer {
     const byEvidence = believed.length > 1 && believed[0].lanes === 1 && targets?.length !== 0;
     const found = [];
     for (const refit of believed) {
-      found.push({
-        refit,
-        ...(yield* solved(model.rules.inference, refit, findings, targets, byEvidence || targets?.length === 0)),
-      });
+      const wishes = { whole: byEvidence || targets?.length === 0, oneSample };
+      found.push({ refit, ...(yield* solved(model.rules.inference, refit, findings, targets, wishes)) });
     }
     const logs = found.map(({ refit, logs }) =>
       logs.some((log) => log > -Infinity) ? Math.log(refit.weight) + (byEvidence ? logs[0] : 0) : -Infinity,

@@ -1,7 +1,7 @@
 // What the reader should know before relying on an answer. Most rules are those of intervals/cautions.py.
 
 import { Answer } from "./answer.js";
-import { total } from "./arrays.js";
+import { productOf, total } from "./arrays.js";
 import { endsByPrior, variance } from "./intervals.js";
 import { arcMatters, reached } from "./separation.js";
 
@@ -22,6 +22,7 @@ import { arcMatters, reached } from "./separation.js";
  * @property {number[][]} parents In the graph that is shown.
  * @property {{arc: number[], caution: string}[]} mending The arcs that the data asks for, strongest first.
  * @property {number} rows
+ * @property {number[]} filled Of each variable's cells, the share that was not blank.
  * @property {number} fewCases
  * @property {number} priorsApart
  * @property {number} noticeable
@@ -48,7 +49,7 @@ export function* cautionsOn(words, answer, target) {
       const [{ name, range }, key] = [model.variables[finding.variable], oddityOf(model, finding)];
       return key ? [words.text(key, { name, value: String(finding.number), outside: range?.outside ?? "" })] : [];
     }),
-    ...(isOpen && model.drawn.length ? yield* fewRows(words, answer, chances) : []),
+    ...(isOpen && model.drawn.length ? yield* fewRows(words, answer, target, chances) : []),
     ...(isOpen ? ofDraws(words, answer, chances) : []),
     ...contradictions(model, findings, target),
     ...unsettledDirections(words, model, findings, target),
@@ -74,16 +75,18 @@ export function oddityOf({ variables }, { variable, number }) {
  * For chances that are no better known than few cases would leave them, as in questions/account.py.
  * @param {Words} words
  * @param {Answer} answer
+ * @param {number} target
  * @param {Drawn[]} chances
  * @returns {Work<string[]>}
  */
-function* fewRows(words, { model, findings }, chances) {
-  const { rows, fewCases } = model.rules.caveats;
+function* fewRows(words, { model, findings }, target, chances) {
+  const { rows, filled, fewCases } = model.rules.caveats;
   const variances = chances.map(({ draws }) => Math.max(...draws.map(variance)));
   const worth = total(chances.map(({ value }) => value * (1 - value))) / total(variances) - 1;
   if (!(worth <= fewCases)) return [];
   const seen = findings.filter(({ weights }) => !weights).map((own) => ({ ...own, number: null, forced: false }));
-  const count = rows && seen.length ? rows * (yield* Answer.of(model, seen, [])).probability : Infinity;
+  const whole = rows * filled[target] * productOf(seen.map(({ variable }) => filled[variable]));
+  const count = rows && seen.length ? whole * (yield* Answer.of(model, seen, [])).probability : Infinity;
   if (count <= fewCases) {
     const key = count < 1 ? "noRows" : count < 1.5 ? "oneRow" : "fewRows";
     return [words.text(key, { count: count.toFixed(), findings: words.clauses(seen) })];

@@ -90,6 +90,14 @@ async function unpacked(text, width) {
   return bytes.buffer;
 }
 
+/** 0 to 4 stand for 0, -1, 1, -2 and 2. @param {string} text */
+async function unpackedCodes(text) {
+  const written = new Uint16Array(await unpacked(text, 2));
+  const signed = new Int16Array(written.buffer);
+  for (let at = 0; at < written.length; at++) signed[at] = (written[at] >> 1) ^ -(written[at] & 1);
+  return signed;
+}
+
 /**
  * @param {Effort & {number: number}} effort
  * @param {Node[]} ordered Parents first.
@@ -105,19 +113,19 @@ export function refitOf(effort, ordered) {
 }
 
 export class Model {
-  /** @param {Exported & {floats: string, codes: string}} exported */
-  static async of(exported) {
-    const [floats, codes] = await Promise.all([unpacked(exported.floats, 4), unpacked(exported.codes, 2)]);
-    const [written, signed] = [new Uint16Array(codes), new Int16Array(codes)];
-    for (let at = 0; at < written.length; at++) signed[at] = (written[at] >> 1) ^ -(written[at] & 1);
-    return new Model(exported, { floats: new Float32Array(floats), codes: signed });
+  /** @param {Exported & {floats: string, codes: string, blends: {step: number, codes: string} | null}} exported */
+  static async of({ floats, codes, blends, ...exported }) {
+    const packed = { floats: new Float32Array(await unpacked(floats, 4)), codes: await unpackedCodes(codes) };
+    const weights = blends && Float32Array.from(await unpackedCodes(blends.codes), (code) => code * blends.step);
+    return new Model(exported, packed, weights);
   }
 
   /**
    * @param {Exported} exported
    * @param {Packed} packed
+   * @param {Float32Array | null} blends (blends, worlds), where those are too few to count an action's wins among.
    */
-  constructor({ variables, cells, conditionals, refits, rules }, packed) {
+  constructor({ variables, cells, conditionals, refits, rules }, packed, blends) {
     const made = conditionals.map((own) => ("terms" in own ? new Regression(own, packed) : new Table(own, packed)));
     const all = refits.map((refit, number) => {
       const nodes = refit.nodes.map((node) => ({
@@ -129,6 +137,7 @@ export class Model {
     });
     this.variables = variables;
     this.rules = rules;
+    this.blends = blends;
     /** Those that give the values. */
     this.believed = all.filter((refit) => refit.weight);
     /** Those that give the intervals. */

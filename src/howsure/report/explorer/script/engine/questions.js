@@ -2,22 +2,15 @@
 
 import { withFinding, without } from "../scenario.js";
 import { Answer } from "./answer.js";
-import { total, within } from "./arrays.js";
-import { cellsIn } from "./evidence.js";
+import { total } from "./arrays.js";
+import { decided, paidChances } from "./choice.js";
 import { estimateOf } from "./intervals.js";
+import { isQuick } from "./solving.js";
 
 /** @import { Finding, Outcome } from "../scenario.js" */
 /** @import { Work } from "../slices.js" */
+/** @import { Choice } from "./choice.js" */
 /** @import { Model } from "./model.js" */
-
-/**
- * @typedef {object} Choice
- * @property {number} target
- * @property {number[][][] | null} ranges Where payoffs are not for its states: each range's share of each refit's cells.
- * @property {{name: string, payoffs: number[], sets: Finding[]}[]} actions
- * @property {number[]} consequences The variables that an action sets or may change.
- * @property {number} tie Payoffs closer than this are equal.
- */
 
 const KEPT_ANSWERS = 16;
 // Too few particles fall in a rarer piece to tell where it would take a chance. A number's is against its usual share.
@@ -38,14 +31,16 @@ export class Questions {
    * Without its draws, unless those were wanted before.
    * @param {Finding[]} findings
    * @param {number[] | null} targets
+   * @param {boolean} oneSample
    * @returns {Work<Answer>}
    */
-  *values(findings, targets) {
+  *values(findings, targets, oneSample = false) {
     const key = JSON.stringify([
       targets,
+      oneSample,
       findings.map((own) => [own.variable, own.state, own.number, own.forced, own.weights]),
     ]);
-    const answer = this.#recent.get(key) ?? (yield* Answer.of(this.model, findings, targets));
+    const answer = this.#recent.get(key) ?? (yield* Answer.of(this.model, findings, targets, oneSample));
     this.#recent.delete(key);
     this.#recent.set(key, answer);
     if (this.#recent.size > KEPT_ANSWERS) this.#recent.delete([...this.#recent.keys()][0]);
@@ -86,38 +81,15 @@ export class Questions {
   }
 
   /**
-   * Each action's expected payoff, and the share of the worlds in which it pays best. Null where one is impossible.
+   * Null where the findings are impossible with one of the actions.
    * @param {Choice} choice
    * @param {Finding[]} findings
    */
-  *decide({ target, ranges, actions, tie }, findings) {
-    const found = [];
-    for (const { name, payoffs, sets } of actions) {
-      const answer = yield* this.answer(sets.reduce(withFinding, findings), [target]);
-      if (!answer.possible) return null;
-      const { value, draws } = answer.measured(target, ({ nodes, number }) =>
-        nodes[target].cells.states.map((state, cell) =>
-          ranges ? total(ranges.map((range, place) => range[number][cell] * payoffs[place])) : payoffs[state],
-        ),
-      );
-      // A sure payoff stays exact, though the chances sum to 1 only to within rounding.
-      const bounds = [Math.min(...payoffs), Math.max(...payoffs)];
-      const bounded = (/** @type {number} */ payoff) => within(payoff, bounds[0], bounds[1]);
-      const drawn = { value: bounded(value), draws: draws.map((own) => own.map(bounded)) };
-      const payoff = estimateOf(this.model.rules.intervals, drawn, bounds);
-      found.push({ name, answer, payoff, draws: drawn.draws.flatMap((own) => [...own]) });
-    }
-    const areBest = (/** @type {number[]} */ payoffs) =>
-      payoffs.map((own) => Number(own >= Math.max(...payoffs) - tie));
-    const wins = found.map(() => 0);
-    for (const lane of found[0].draws.keys()) {
-      const best = areBest(found.map(({ draws }) => draws[lane]));
-      for (const [action, own] of best.entries()) wins[action] += own && 1 / total(best);
-    }
-    return {
-      best: areBest(found.map(({ payoff }) => payoff.value)).indexOf(1),
-      actions: found.map((action, place) => ({ ...action, chanceBest: wins[place] / total(wins) })),
-    };
+  *decide(choice, findings) {
+    const answers = [];
+    for (const { sets } of choice.actions)
+      answers.push(yield* this.answer(sets.reduce(withFinding, findings), [choice.target]));
+    return answers.every(({ possible }) => possible) ? yield* decided(choice, answers) : null;
   }
 
   /**
@@ -128,25 +100,20 @@ export class Questions {
    * @returns {Work<(variable: number) => number[][]>}
    */
   *#joints(target, findings, ranges) {
-    const before = yield* this.values(findings, [target]);
+    const { model } = this;
     const isSet = findings.some(({ variable }) => variable === target);
-    /** @type {{chance: number, given: Answer | null}[]} */
+    /** @type {{chance: number, given: Answer}[]} */
     const parts = [];
-    for (const state of (ranges ?? this.model.variables[target].states).keys()) {
-      const weights = ranges?.[state];
-      const chance = before.measured(
-        target,
-        (own) => weights?.[own.number] ?? cellsIn(own.nodes[target].cells, state),
-      ).value;
-      const supposed = isSet
-        ? findings
-        : withFinding(findings, { variable: target, state, number: null, forced: false, weights });
-      parts.push({ chance, given: chance > 0 ? yield* this.values(supposed, null) : null });
+    let oneSample;
+    for (const [state, { value }] of paidChances(yield* this.values(findings, [target]), target, ranges).entries()) {
+      const finding = { variable: target, state, number: null, forced: false, weights: ranges?.[state] };
+      const supposed = isSet || !value ? findings : withFinding(findings, finding);
+      // Where stored worlds have too many cells to sum over, one sample serves every variable.
+      oneSample ??=
+        model.believed[0].lanes > 1 && !(yield* isQuick(model.rules.inference, model.believed[0], supposed));
+      parts.push({ chance: value, given: yield* this.values(supposed, null, oneSample) });
     }
-    return (variable) =>
-      parts.map(({ chance, given }) =>
-        (given?.byPiece(variable) ?? this.model.variables[variable].pieces).map((own) => chance * own),
-      );
+    return (variable) => parts.map(({ chance, given }) => given.byPiece(variable).map((own) => chance * own));
   }
 
   /**

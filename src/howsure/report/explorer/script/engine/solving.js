@@ -31,17 +31,17 @@ import { sampled } from "./weighting.js";
  * @param {Refit} refit
  * @param {Finding[]} findings
  * @param {number[] | null} targets One or none; or null for every variable.
- * @param {boolean} whole Whether the findings' probability is wanted too.
+ * @param {{whole?: boolean, oneSample?: boolean}} wishes For the findings' probability too, and for no exact sums.
  * @returns {Work<Solved>}
  */
-export function* solved(rules, refit, findings, targets, whole = false) {
+export function* solved(rules, refit, findings, targets, { whole = false, oneSample = false } = {}) {
   const evidence = new Evidence(refit, findings);
   const open = (targets ?? refit.order).filter((variable) => !evidence.known.has(variable));
-  const exact = yield* exactly(rules, evidence, targets && open, whole);
-  const found = exact ?? (yield* sampled(rules, evidence, open));
-  for (const variable of !exact && !targets && refit.size <= rules.mostSeparate ? open : []) {
-    const alone = (yield* exactly(rules, evidence, [variable], false))?.shares.get(variable);
-    if (alone) found.shares.set(variable, alone);
+  const plan = oneSample ? null : yield* exactPlan(rules, evidence, targets && open, whole);
+  const found = yield* plan ? plan.run(refit.lanes) : sampled(rules, evidence, open);
+  for (const variable of !plan && !oneSample && !targets && refit.size <= rules.mostSeparate ? open : []) {
+    const alone = yield* exactPlan(rules, evidence, [variable], false);
+    for (const pair of alone ? (yield* alone.run(refit.lanes)).shares : []) found.shares.set(...pair);
   }
   for (const [variable, { cell }] of evidence.known) {
     const shares = new Float64Array(evidence.family(variable).cells * refit.lanes);
@@ -57,16 +57,24 @@ export function* solved(rules, refit, findings, targets, whole = false) {
 }
 
 /**
+ * Whether every variable's chances are summed exactly.
+ * @param {Inference} rules
+ * @param {Refit} refit
+ * @param {Finding[]} findings
+ */
+export function* isQuick(rules, refit, findings) {
+  return (yield* exactPlan(rules, new Evidence(refit, findings), null, true)) !== null;
+}
+
+/**
  * @param {Inference} rules
  * @param {Evidence} evidence
  * @param {number[] | null} targets
  * @param {boolean} whole
- * @returns {Work<Solved | null>}
  */
-function* exactly(rules, evidence, targets, whole) {
-  const { order, hasZeros, particles, alwaysExact, lanes } = evidence.refit;
+function exactPlan(rules, evidence, targets, whole) {
+  const { order, hasZeros, particles, alwaysExact } = evidence.refit;
   const families = evidence.needed(targets ?? order, whole || !targets || hasZeros).map((own) => evidence.family(own));
   const sampling = rules.exactPreference * particles[0] * total(families.map(({ node }) => node.conditional.cost)) + 1;
-  const plan = yield* Elimination.planned(rules, families, targets, Math.max(sampling, alwaysExact));
-  return plan && (yield* plan.run(lanes));
+  return Elimination.planned(rules, families, targets, Math.max(sampling, alwaysExact));
 }

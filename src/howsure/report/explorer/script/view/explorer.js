@@ -15,7 +15,7 @@ import { Pointer } from "./pointer.js";
 /** @import { Answer } from "../engine/answer.js" */
 /** @import { Estimate } from "../engine/intervals.js" */
 /** @import { Model } from "../engine/model.js" */
-/** @import { Choice } from "../engine/questions.js" */
+/** @import { Choice } from "../engine/choice.js" */
 /** @import { Outcome, Scenario } from "../scenario.js" */
 /** @import { Work } from "../slices.js" */
 
