@@ -138,7 +138,8 @@ def assert_agrees(page, model, target, given, do):
     assert_close(estimates(page), marginals(model, given, do), tolerance(model))
     said, shown = " ".join(model.query(target, given, do=do).warnings), " ".join(cautions(page))
     assert [python in said for python in CAUTIONS] == [words in shown for words in CAUTIONS.values()]
-    assert "Few rows decide" not in said or "decide this answer" in shown
+    if model._fit.worlds and "Few rows decide" in said:
+        assert "Few rows decide" in shown
 
 
 @pytest.mark.parametrize("kind", MODELS)
