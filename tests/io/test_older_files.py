@@ -62,3 +62,10 @@ def test_an_older_file_serves_every_kind_of_call(name):
         rows = rows.with_columns(**{column: values for column, values in design.items() if isinstance(column, str)})
     after = answer_of(model.update(rows), case)
     assert abs(after.value - before.value) < 2.5 * before.sd and after.sd < 1.05 * before.sd
+
+
+@pytest.mark.parametrize("name", ["1/learned-incomplete", "2/people", "2/people-survey", "2/many-parents", "2/typed"])
+def test_an_older_file_gets_a_report(name, tmp_path):
+    case = CASES[f"format-{name}.howsure"]
+    hs.load(FIXTURES / f"format-{name}.howsure").report(path := tmp_path / "report.html", target=case["target"])
+    assert case["target"] in (page := path.read_text(encoding="utf-8")) and 'id="explore"' in page

@@ -91,7 +91,7 @@ def test_na_values_add_to_the_markers():
     with pytest.raises(HowsureError, match="Did you mean 'y'"):
         read_data(table, na_values={"Y": [1]})
     ages = read_data({"age": [*range(20), -9, -9, 3]}, na_values=[-9], bins="width:2")
-    assert ages.schema["age"].cuts == (9.5,) and ages.missing == 2 and "from 0 to 19" in ages.notes[0].detail
+    assert ages.schema["age"].cuts == (9.5,) and ages.missing == 2 and "from 0 to under 20" in ages.notes[0].detail
 
 
 def test_spellings_merge_unless_declared():

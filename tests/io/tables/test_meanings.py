@@ -283,3 +283,9 @@ def test_the_awkward_files(name, options, outcome):
     else:
         data = read_data(shared(f"awkward/{name}"), **options)
         assert (data.schema.sizes, data.missing) == outcome
+
+
+@pytest.mark.parametrize("name", ["DOB", "visit_dt", "Geburtsdatum", "admitted", "signed_on", "salary", "amount owed"])
+def test_a_spreadsheets_day_numbers_are_dates_only_under_a_dates_name(name):
+    data = read_data({name: [44_000 + 7 * day for day in range(30)] * 2, "Ill": ["yes", "no"] * 30})
+    assert (name in data.variables) == (name in ("salary", "amount owed"))

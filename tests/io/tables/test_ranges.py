@@ -229,8 +229,26 @@ def test_a_follow_up_stops_where_its_time_is_used(time, status, values):
 
 
 @pytest.mark.parametrize(
+    ("time", "status", "values"),
+    [
+        ("months", "last seen as", ["alive", "dead"]),
+        ("t", "cens", [0, 1]),
+        ("days on study", "censor", [0, 1]),
+        ("Laufzeit", "Ende", ["failure", "censored"]),
+    ],
+)
+def test_a_follow_up_under_unusual_names_stops_too(time, status, values):
+    table = {time: TIMES, status: values * 30, "arm": STUDY["arm"]}
+    with pytest.raises(HowsureError, match=f"--censored '{time}:{status}=CODE'"):
+        read_data(table)
+    assert read_data(table, censored=False).variables == tuple(table)
+
+
+@pytest.mark.parametrize(
     "table",
     [
+        {"age in years": TIMES, "fate": ["alive", "dead"] * 30},
+        {"income": TIMES, "censor": [0, 1] * 30},
         {"duration": TIMES, "status": [1, 2, 3] * 20},
         {"time": TIMES, "status": ["single", "married"] * 30},
         {"time": TIMES, "marital status": [0, 1] * 30},

@@ -17,6 +17,7 @@ _TIME = re.compile(
     rf"|(time|{_UNIT}) (to|until) {_FOLLOW_UP}"
 )
 _STEMMED_TIME = re.compile(rf"(?P<stem>.+?) ?(time|{_UNIT})|(time|{_UNIT})( to| until)? (?P<later>.+)")
+_PERHAPS_TIME = re.compile(r"t|dur|len(gth)?|los|stay|spell|tenure|surv(ival|t)?|life|(day|week|month|year|hour)")
 _CENSOR = re.compile(r"(.+ )?(cnsr|cens|censor|censored|censoring)( .+)?")
 _EVENT = re.compile(
     r"(is |has )?(events?|evt|delta|death|dead|died|deceased|fail(ed|ure)?|recur(rence)?|relapsed?|progress(ion|ed)"
@@ -28,6 +29,7 @@ _STEMMED_STATUS = re.compile(r"(?P<stem>.+?) ?(status|stat|event|cens|cnsr|ind|f
 # Values.
 _CODE = re.compile(r"[0-3]|true|false|yes|no|y|n", re.IGNORECASE)
 _FATE = re.compile(r"\b(censor\w*|alive|living|dead|died|death|deceased|event.free|suspen(ded|sion))\b", re.IGNORECASE)
+_CENSORED = re.compile(r"(right.?)?censored", re.IGNORECASE)
 _NO_EVENT = re.compile(r"none|no event", re.IGNORECASE)
 _MOST_STATUSES = 8
 _FEWEST_TIMES = 6
@@ -47,6 +49,19 @@ def named_pairs(used: Collection[str], columns: Collection[str]) -> list[tuple[s
     pairs = [(time, name) for time, parts in stemmed.items() for name in by_stem[parts["stem"] or parts["later"]]]
     pairs += [(time, name) for time in times if _TIME.fullmatch(words(time)) for name in statuses]
     return [pair for pair in dict.fromkeys(pairs) if pair[0] != pair[1]]
+
+
+def other_pairs(table: TableProfile, variables: Collection[str]) -> list[tuple[str, str]]:
+    """Among the variables, where a status is told by its values, or is so plain that its time's name may be vague."""
+    columns = [table.columns[name] for name in table.columns if name in variables]
+    few = [column for column in columns if 1 < len(column.labels) <= _MOST_STATUSES]
+    fated = [column.name for column in few if any(map(_FATE.search, column.labels))]
+    spelt_out = [column.name for column in few if any(map(_CENSORED.fullmatch, column.labels))]
+    plain = [*spelt_out, *(column.name for column in few if _CENSOR.fullmatch(words(column.name)))]
+    numbers = [column.name for column in columns if column.is_numeric] if fated or plain else []
+    kinds = ((_TIME, fated), (_STEMMED_TIME, plain), (_PERHAPS_TIME, plain))
+    pairs = [(time, name) for kind, names in kinds for time in numbers if kind.fullmatch(words(time)) for name in names]
+    return pairs or [(time, name) for time in numbers for name in spelt_out]
 
 
 def _stems_of_status(status: str) -> Iterator[str]:

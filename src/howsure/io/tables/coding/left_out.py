@@ -21,6 +21,10 @@ _DATES = (
 _DATE = re.compile(rf"({_DATES})([t ,]+{_TIME})?|(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])", re.IGNORECASE)
 _SERIAL_DATE = re.compile(r"[1-5]\d{4}(\.\d+)?")  # as spreadsheets count the days
 # Names, as lower-case words.
+_DATE_NAME = re.compile(
+    r"\b((birth|start|end|visit|due)?dates?|\w*datum|fecha|do[bd]|dt|birthday|born|timestamp|datetime)\b"
+    r"|^(admitted|discharged|enrolled|diagnosed|died|created|updated|opened|closed|started|ended)( on| at)?$|ed (on|at)$"
+)
 _PERSON = "patient|pat|subject|subj|participant|respondent|person|customer|client|user|employee|student|member|donor"
 _PERSONAL = re.compile(
     rf"id|id (no|nr|number)|[pu]id|u?subjid|[gu]uid|mrn|ssn|(first|last|full|sur|user) ?name"
@@ -69,7 +73,7 @@ def reason_to_leave_out(column: ColumnProfile) -> str | None:
         return NO_VALUES
     if column.table.source.kinds.get(column.name) == "dates" and not _mostly(re.compile(_TIME), labels):
         return "dates"
-    if _mostly(_DATE, labels) or ("date" in words(column.name).split() and _mostly(_SERIAL_DATE, labels)):
+    if _mostly(_DATE, labels) or (_DATE_NAME.search(words(column.name)) and _mostly(_SERIAL_DATE, labels)):
         return "dates"
     numbers_rows = _ROW_NUMBER.fullmatch(words(column.name)) or column.name in column.table.source.unnamed
     whole, fewest = all(text.isdecimal() for text in labels), 2 if _never_repeats(column) else MOST_UNBINNED

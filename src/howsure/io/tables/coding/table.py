@@ -51,7 +51,10 @@ def scan_source(
     columns = [table.columns[name] for name in chosen if name not in identifiers[:1] and name not in statuses]
     reasons = {own.name: reason for own in columns if own.name not in asked and (reason := reason_to_leave_out(own))}
     reasons |= {name: f"{kind} values" for name, kind in source.unusable.items() if not (wanted or options.columns)}
-    follow_ups = follow_up.found_pairs(table, pairs, {own.name for own in columns} - reasons.keys())
+    variables = {own.name for own in columns} - reasons.keys()
+    follow_ups = follow_up.found_pairs(table, pairs, variables)
+    if like is None and options.censored is None and not follow_ups:
+        follow_ups = follow_up.found_pairs(table, follow_up.other_pairs(table, variables), variables)
     if not options.censored:
         follow_up.stop_at_follow_up(table, follow_ups)
     coders = [_coder(own) for own in columns if own.name not in reasons]
