@@ -1,12 +1,12 @@
 """A small network with numbers in it, and brute force over its cells as an oracle."""
 
 from functools import cache
-from itertools import product
 
 import numpy as np
 import polars as pl
 
 import howsure as hs
+from howsure.core.conditional import Values
 
 ARCS = [("Sex", "Dose"), ("Age", "Dose"), ("Age", "Ill"), ("Dose", "Ill"), ("Ill", "Level")]
 
@@ -35,45 +35,34 @@ def clinic(blank_state=False):
     return hs.fit(holed, ARCS, missing_as_state=True)
 
 
-def _blend(place):
-    """The cells on either side of a place, with their weights."""
-    return [(int(place), 1.0)] if place == int(place) else [(int(place), 1 - place % 1), (int(place) + 1, place % 1)]
-
-
-def _family_logs(family, factors, places):
-    logs = 0
-    for factor in factors:
-        states = [family[own].cell_states[int(places[own] + 0.5)] for own in factor.parents]
-        sizes = [len(family[own].states) for own in factor.parents]
-        if factor.smooth:
-            table = factor.logs[..., 0].reshape(-1, *sizes[1:], factor.logs.shape[1])
-            logs = logs + sum(share * table[cell, *states[1:]] for cell, share in _blend(places[factor.parents[0]]))
-        else:
-            logs = logs + factor.logs[..., 0].reshape(*sizes, -1)[tuple(states)]
-    return logs - np.log(np.exp(logs).sum())
-
-
-def enumerated(layout, factors, places, weights=None, forced=()):
-    """The joint weight of every combination of cells. A variable at a known place has an axis of length 1."""
-    variables, weights = layout.schema.variables, weights or {}
-    options = [[places[at]] if at in places else range(len(own.cell_states)) for at, own in enumerate(variables)]
-    joint, axes = np.ones([len(own) for own in options]), list(range(len(variables)))
-    for at, variable in enumerate(variables):
-        if at in weights:
-            joint = np.einsum(joint, axes, weights[at], [at], axes)
-        if at in forced:
+def enumerated(refit, findings):
+    """(lanes, then each variable's cells): their joint weight with the findings. A known variable has one cell."""
+    variables, known = refit.layout.schema.variables, findings.known
+    sizes = [1 if at in known else len(variable.cell_states) for at, variable in enumerate(variables)]
+    cells = np.indices(sizes, np.int16).reshape(len(sizes), -1)
+    values = [
+        known[at]._replace(cells=np.tile(known[at].cells, len(row))) if at in known else Values(row[None])
+        for at, row in enumerate(cells)
+    ]
+    joint = np.ones((refit.lanes, cells.shape[1]))
+    for at, (variable, conditional) in enumerate(zip(variables, refit.locals, strict=True)):
+        if at in findings.weights:
+            joint *= findings.weights[at][cells[at], 0]
+        if at in findings.forced:
             continue
-        parents, own = layout.parents[at], factors(at)
-        logs = np.array(
-            [_family_logs(layout.variables(at), own, each) for each in product(*(options[p] for p in parents))]
-        )
-        if at in places:
-            usual = np.zeros(logs.shape[1]) if variable.grid is None else np.log([*variable.grid.shares, 1])
-            logs = sum(share * (logs[:, [cell]] - usual[cell]) for cell, share in _blend(places[at]))
-        table = np.exp(logs).reshape([len(options[member]) for member in (*parents, at)])
-        joint = np.einsum(joint, axes, table, [*parents, at], axes)
-    return joint
+        chances = conditional.probabilities([values[parent] for parent in refit.layout.parents[at]], cells.shape[1])
+        if at not in known:
+            joint *= chances[:, cells[at], np.arange(cells.shape[1])]
+        elif known[at].cells[0, 0] < len(variable.cell_states):
+            joint *= chances[:, known[at].cells[0, 0]]
+        else:  # a number's density is log-linear between the centres of two cells
+            place, shares = variable.grid.places(known[at].numbers[0]), variable.grid.shares
+            nearness = np.maximum(1 - np.abs(np.arange(len(shares)) - place), 0)
+            joint *= np.prod((chances[:, : len(shares)] / shares[:, None]) ** nearness[:, None], axis=1)
+    return joint.reshape(-1, *sizes)
 
 
 def shares_of(joint, *targets):
-    return np.einsum(joint, list(range(joint.ndim)), list(targets)).ravel() / joint.sum()
+    """(the targets' joint cells, lanes)"""
+    sums = np.einsum(joint, list(range(joint.ndim)), [0, *(target + 1 for target in targets)]).reshape(len(joint), -1)
+    return sums.T / sums.sum(axis=1)

@@ -1,5 +1,5 @@
-import json
 import warnings
+from zipfile import ZipFile
 
 import numpy as np
 import polars as pl
@@ -45,11 +45,11 @@ def test_ohio_is_clustered_by_child_without_being_told(structure):
     assert (gap.difference.low, gap.difference.high) == pytest.approx((-0.011, 0.083), abs=0.01)
 
 
-@pytest.mark.parametrize("method", ["posterior", "delta", "bootstrap"])
+@pytest.mark.parametrize("method", ["posterior", "bootstrap"])
 @pytest.mark.parametrize("structure", [ONE_PARENT, TWO_PARENTS, A_NUMBER])
 def test_a_well_supported_difference_is_taylors(structure, method):
     rows = survey(300, 0.1, 1)
-    gap = hs.fit(rows, structure, **DESIGN).compare("Y", 1, *SITES, method=method, draws=1200).difference
+    gap = hs.fit(rows, structure, **DESIGN).compare("Y", 1, *SITES, method=method).difference
     value, error, expected = taylor(rows, "Y", *SITES)
     assert gap.value == pytest.approx(value, abs=0.6 * error)
     assert 0.8 < width(gap) / expected < 1.25
@@ -83,7 +83,7 @@ def test_intervals_cover_with_few_clusters_and_a_rare_outcome():
     for seed in range(40):
         rows = survey(20, 0.5, seed).drop("Site", "X", "Z")
         model = hs.fit(rows, "[Y][Rare]", states={"Rare": [0, 1]}, fixed_graph=True, **DESIGN)
-        found = (model.query(name, draws=1200)[1] for name in ("Y", "Rare"))
+        found = (model.query(name)[1] for name in ("Y", "Rare"))
         held.append([own.low <= truth <= own.high for own, truth in zip(found, truths, strict=True)])
     assert np.mean(held, axis=0).min() >= 0.9
 
@@ -101,10 +101,8 @@ def test_a_saved_model_answers_alike_and_names_no_cluster(graph, tmp_path):
     model = hs.fit(rows, **graph, **DESIGN)
     model.save(path := tmp_path / "survey.howsure")
     assert hs.load(path).compare("Y", 1, *SITES) == model.compare("Y", 1, *SITES)
-    assert "village" not in path.read_text()
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"design": None}))
-    with pytest.raises(hs.HowsureError, match="damaged"):
-        hs.load(path)
+    with ZipFile(path) as archive:
+        assert not any(b"village" in archive.read(name) for name in archive.namelist())
 
 
 def test_the_order_of_the_rows_changes_nothing():

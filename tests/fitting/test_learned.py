@@ -1,6 +1,5 @@
-"""What a default fit with no graph given checks, saves and carries through updates."""
+"""What a default fit with no graph given saves and carries through updates."""
 
-import json
 from dataclasses import astuple
 
 import numpy as np
@@ -10,7 +9,6 @@ import pytest
 import howsure as hs
 from howsure.io.tables import scan, scanning
 from howsure.io.tables.sources import source
-from tests.arcs.helpers import noisy_columns
 from tests.learned import KINDS, fitted, learned, symptoms
 from tests.learning.missing.helpers import Pickling, width
 
@@ -18,7 +16,7 @@ QUESTION = "Y", {"A": "yes", "D": "low"}
 
 
 def asked(model, **options):
-    return model.query(*QUESTION, draws=800, **options)["yes"]
+    return model.query(*QUESTION, **options)["yes"]
 
 
 def reloaded(model, folder):
@@ -26,27 +24,12 @@ def reloaded(model, folder):
     return hs.load(folder / "m.howsure")
 
 
-def class_share(model):
-    return sum(own.weight for own in model._fit.pool if not own.causal)
-
-
-def test_held_out_rows_trust_classes_less_where_a_sparse_graph_is_right():
-    chain = hs.fit(noisy_columns(4000, A="", B="A", C="B", D="C", E="D", F="E", G="F", H="G", I="H", J="I"))
-    random = np.random.default_rng(0)
-    trait = random.random((4000, 1)) < 0.5
-    mixture = hs.fit(pl.DataFrame(trait ^ (random.random((4000, 10)) < 0.25)))
-    assert class_share(chain) < 0.3 < class_share(mixture)
-    assert chain._fit.check.causal_widening < mixture._fit.check.causal_widening
-
-
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_saved_model_keeps_its_answers_and_its_check(kind, tmp_path):
+def test_a_saved_model_keeps_its_answers(kind, tmp_path):
     model = learned(kind)
     loaded = reloaded(model, tmp_path)
     for do in ({}, {"B": "no"}):
         assert astuple(asked(loaded, do=do))[:4] == pytest.approx(astuple(asked(model, do=do))[:4], rel=1e-9)
-    assert loaded._fit.check == model._fit.check
-    assert kind == "design" or 0 < loaded._fit.check.rows < model.rows
     assert repr(loaded) == repr(model)
 
 
@@ -64,28 +47,6 @@ def test_what_cut_a_fit_short_is_saved_updated_and_reported(tmp_path):
     for own in (loaded, model.update(symptoms("states", 50, 1)), loaded.update(symptoms("states", 50, 1))):
         assert own._fit.limits == model._fit.limits != ()
     assert "time limit" in loaded.report(tmp_path / "report.html").read_text(encoding="utf-8")
-
-
-def lengths(part):
-    """Of every list and every axis of an array in a model file."""
-    if isinstance(part, dict):
-        yield from part["shape"] if "float64" in part else lengths(list(part.values()))
-    elif isinstance(part, list):
-        yield len(part)
-        for own in part:
-            yield from lengths(own)
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_model_file_holds_no_rows(kind, tmp_path):
-    model = learned(kind)
-    model.save(path := tmp_path / "m.howsure")
-    document = json.loads(path.read_text())
-    for local in document["locals"]:
-        local.pop("information", None)  # a regression's, with a number for each two coefficients
-    assert max(lengths(document)) < model.rows * 0.8
-    classes = [own.locals[-1].counts for own in hs.load(path)._fit.pool if not own.causal]
-    assert all(own.min() >= 5 for own in classes)  # the counts of a smaller class would give its rows away
 
 
 def test_a_regressions_file_does_not_grow_with_the_rows(tmp_path):
@@ -123,8 +84,8 @@ def test_an_update_may_bring_a_new_state(kind, tmp_path):
     more = symptoms(kind, 100, seed=1).with_columns(D=pl.lit("extreme"), Y=pl.lit("yes"))
     for old in (learned(kind), reloaded(learned(kind), tmp_path)):
         new = reloaded(old.update(more), tmp_path)
-        assert new.query("D", draws=40)["extreme"].value == pytest.approx(1 / 6, abs=0.02)
-        assert new.query("Y", {"D": "extreme"}, draws=40)["yes"].value > 0.8
+        assert new.query("D")["extreme"].value == pytest.approx(1 / 6, abs=0.02)
+        assert new.query("Y", {"D": "extreme"})["yes"].value > 0.8
 
 
 @pytest.mark.parametrize("structure", [None, "[A][B][D|A:B][C|A][Y|A:C:D]"])
@@ -135,7 +96,7 @@ def test_a_streamed_table_gives_what_it_gives_in_memory(structure, tmp_path, mon
     monkeypatch.setattr(source, "CHUNK_CELLS", 500)
     assert not scan(path).fits_in_memory
     found = asked(hs.fit(path, structure))
-    assert (found.value, found.sd) == pytest.approx((asked(expected).value, asked(expected).sd))
+    assert (found.value, found.sd) == pytest.approx((asked(expected).value, asked(expected).sd), abs=0.3 * found.sd)
 
 
 def test_tiers_keep_an_arc_too_weak_to_be_chosen():

@@ -6,35 +6,18 @@ from hypothesis import strategies as st
 
 import howsure as hs
 from howsure.core.dataset import Design
-from howsure.learning.design.contrasts import Contrasts, Totals
+from howsure.fitting.worlds.sample import _cluster_factors
 from howsure.learning.resampling import Resampler, in_order
 from tests.surveys import DESIGN, survey, taylor
 
 
-def covariance_and_contrasts(sizes, seed, most, named):
-    """Of the totals of three keys, by the textbook's formula and from contrasts."""
+@given(st.lists(st.integers(2, 9), min_size=1, max_size=5), st.integers(0, 99))
+def test_the_worlds_weights_vary_as_taylors_formula_has_it(sizes, seed):
     random, strata = np.random.default_rng(seed), np.repeat(range(len(sizes)), sizes)
-    clusters = np.repeat(range(len(strata)), 3)
-    keys, weights = random.integers(3, size=len(clusters)), random.random(len(clusters)) + strata[clusters] % 3
-    by_cluster = np.zeros((len(strata), 3))
-    np.add.at(by_cluster, (clusters, keys), weights)
-    expected = sum(size * np.cov(by_cluster[strata == own].T) for own, size in enumerate(sizes))
-    totals = Totals.of(Design(clusters, strata), random)
-    tables = [totals.by_key(keys, weights, 3) if named else None]
-    changes = Contrasts.of(totals, tables, most, random).of_keys(keys, weights, 3)
-    return expected, changes @ changes.T
-
-
-@given(st.lists(st.integers(2, 9), min_size=1, max_size=6), st.integers(0, 99), st.booleans())
-def test_contrasts_give_taylors_covariance(sizes, seed, named):
-    expected, found = covariance_and_contrasts(sizes, seed, 8 if named else 64, named)
-    assert found == pytest.approx(expected, abs=1e-8)
-
-
-@pytest.mark.parametrize(("sizes", "named"), [([100, 200], False), ([3] * 300 + [5000], True)])
-def test_fewer_contrasts_than_clusters_are_unbiased(sizes, named):
-    expected, found = np.mean([covariance_and_contrasts(sizes, seed, 64, named) for seed in range(20)], axis=0)
-    assert np.diag(found) == pytest.approx(np.diag(expected), rel=0.1)
+    totals = random.random(len(strata)) + strata
+    expected = sum(size * totals[strata == stratum].var(ddof=1) for stratum, size in enumerate(sizes))
+    factors = _cluster_factors(Design(np.arange(len(strata)), strata), 4000, random)
+    assert (factors @ totals).var() == pytest.approx(expected, rel=0.12)
 
 
 def test_the_bootstrap_is_right_with_two_clusters_a_stratum():

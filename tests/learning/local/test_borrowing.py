@@ -130,7 +130,7 @@ def test_what_needs_the_whole_table_is_refused_by_name(name, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("numbers", "states"), [(1, 0), (1, 1), (0, 22)], ids=["plain", "corrected", "too wide"])
+@pytest.mark.parametrize(("numbers", "states"), [(1, 0), (1, 1), (0, 22)], ids=["a number", "and a state", "too wide"])
 def test_a_state_that_an_update_brings_was_absent_from_the_old_rows(numbers, states, tmp_path):
     random = np.random.default_rng(7)
     causes = np.hstack((random.normal(size=(1500, numbers)), random.integers(2, size=(1500, states))))

@@ -14,18 +14,17 @@ def test_it_ends_at_the_peak_with_the_likelihoods_curvature(cells, shapes, colum
     design = random.normal(size=(12, columns)) * (random.random((12, columns)) < 0.6)
     child, counts = random.normal(size=(cells, shapes)), random.poisson(30, (12, cells)).astype(float)
     size, places = cells + columns * shapes, np.arange(columns * shapes) % 2
-    fixed, pull = np.eye(size), random.normal(size=size)
 
     def likelihood(coefficients):
         logs = coefficients[:cells] + design @ coefficients[cells:].reshape(columns, shapes) @ child.T
         return np.vdot(counts, log_softmax(logs, axis=1))
 
     mean, variances, information = newton(
-        design, child, counts, fixed, pull, places, np.ones(2), np.zeros(size), np.ones(2), counts.sum()
+        design, child, counts, 2.0, places, np.ones(2), np.zeros(size), np.ones(2), counts.sum()
     )
-    prior = fixed + np.diag(np.append(np.zeros(cells), 1 / variances[places]))
+    prior = np.diag(np.append(np.full(cells, 1 / 2), 1 / variances[places]))
     gradient, root = (
-        approx_fprime(mean, likelihood, centered=True) + pull - prior @ mean,
+        approx_fprime(mean, likelihood, centered=True) - prior @ mean,
         inverse_root(information + prior),
     )
     assert np.abs(gradient @ root).max() < 0.01  # standard errors from the peak

@@ -38,12 +38,6 @@ class Totals:
     def freedom(self) -> int:
         return self.count if self.strata is None else self.count - int(self.strata.max()) - 1
 
-    def by_key(self, keys: Ints, weights: Floats, size: int) -> Any:
-        """A sparse matrix of (keys, units)."""
-        from scipy.sparse import csr_array
-
-        return csr_array((weights * self.factors, (keys, self.units)), (size, self.count))
-
     def centred(self, totals: Floats) -> Floats:
         """Of (units, anything)."""
         if self.strata is None:

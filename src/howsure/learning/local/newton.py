@@ -18,18 +18,18 @@ _RIDGE = 1e-11  # with very many cases, rounding would swamp the prior, which al
 
 
 def newton(
-    design: Floats, child: Floats, counts: Floats, fixed: Floats, pull: Floats, places: Ints, expected: Floats,
+    design: Floats, child: Floats, counts: Floats, intercept_variance: float, places: Ints, expected: Floats,
     mean: Floats, variances: Floats, cases: float,
 ) -> tuple[Floats, Floats, Floats]:  # fmt: skip
     """From a starting `mean` and `variances`: the last of each, and the counts' information.
 
-    Beside the slopes' prior, whose scales are at `places`, there is one with the precision `fixed` and this `pull`.
+    Each slope's prior variance is at its place in `places`.
     """
     size, (rows, cells), shapes = len(mean), counts.shape, child.shape[1]
     mean, variances, information = mean.copy(), variances.copy(), np.empty((size, size))
     design, child, counts = map(np.ascontiguousarray, (design, child, counts))
     _newton(
-        design, child, counts, fixed, pull, places, expected, float(cases), mean, variances, information,
+        design, child, counts, intercept_variance, places, expected, float(cases), mean, variances, information,
         np.empty((2, size, size)), np.empty((2, rows, cells)), np.empty((5, size + len(expected))),
         np.empty((shapes + 2, size + 2 * shapes)),
     )  # fmt: skip
@@ -139,7 +139,7 @@ def _add_row(
 
 @kernel
 def _newton(
-    design: Floats, child: Floats, counts: Floats, fixed: Floats, fixed_pull: Floats, places: Ints, expected: Floats,
+    design: Floats, child: Floats, counts: Floats, intercept_variance: float, places: Ints, expected: Floats,
     cases: float, mean: Floats, variances: Floats, information: Floats, matrices: Floats, logs: Floats, vectors: Floats,
     scratch: Floats,
 ) -> None:  # fmt: skip
@@ -158,12 +158,10 @@ def _newton(
             _add_row(design[row], child, counts[row], before[row], gradient, information, scratch)
         for place in range(size):
             for other in range(place + 1):
-                information[other, place] = information[place, other]
-                precision[other, place] = information[place, other] + fixed[place, other]
-            wanted[place] = fixed_pull[place] - _dot(fixed[place], mean, size)  # for now, the priors' pull
-            if place >= cells:
-                precision[place, place] += 1 / variances[places[place - cells]]
-                wanted[place] -= mean[place] / variances[places[place - cells]]
+                precision[other, place] = information[other, place] = information[place, other]
+            variance = intercept_variance if place < cells else variances[places[place - cells]]
+            precision[place, place] += 1 / variance
+            wanted[place] = -mean[place] / variance  # for now, the prior's pull
             gradient[place] += wanted[place]
         _invert_root(precision, inverse)
         for place in range(size):
@@ -172,9 +170,8 @@ def _newton(
                 doubts[other] += inverse[place, other] * inverse[place, other]
         gain, slope, curvature, length = _dot(step, gradient, size), _dot(step, wanted, size), 0.0, 1.0
         for place in range(size):
-            curvature += step[place] * _dot(fixed[place], step, size)
-            if place >= cells:
-                curvature += step[place] * step[place] / variances[places[place - cells]]
+            variance = intercept_variance if place < cells else variances[places[place - cells]]
+            curvature += step[place] * step[place] / variance
         while True:
             for place in range(size):
                 moved[place] = mean[place] + length * step[place]

@@ -15,7 +15,7 @@ from howsure.learning.local.dirichlet import dirichlet, shares
 from howsure.learning.local.strength import Strengths
 from howsure.learning.local.table import Table
 
-WORTH_REFITTING = 0.8  # where a case is worth less than this, the additive fit is made again to allow for it
+_WORTH_REFITTING = 0.8  # where a case is worth less than this, the additive fit is made again to allow for it
 _SMALLEST_LOG = -40.0
 _MOST_STRENGTHS = (3.0, 1.0, np.inf)  # by group
 _DOUBT, _DOUBT_PER_ROOT = 0.4, 3.0  # in each cell, but in all cells no more than this times the root of the cases
@@ -62,7 +62,7 @@ class ShrunkTable(Table):
         terms = Terms.of(self.family, parents, counts)
         additive = fit_additive(terms, parents, counts)
         strengths = self._strengths(additive)
-        if (worth := strengths.case_worth[rows, None]).min(initial=1) < WORTH_REFITTING:
+        if (worth := strengths.case_worth[rows, None]).min(initial=1) < _WORTH_REFITTING:
             additive = fit_additive(terms, parents, counts * worth, additive)
             strengths = self._strengths(additive)
         return additive, strengths

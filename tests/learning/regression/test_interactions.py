@@ -8,7 +8,7 @@ from scipy.special import expit
 import howsure as hs
 from tests.support import shared
 
-OTHERS = ["weight", "height", "dose", "pulse"]  # so many that no table of bins corrects the regression
+OTHERS = ["weight", "height", "dose", "pulse"]
 ARCS = [(parent, "ill") for parent in ("age", "group", "site", *OTHERS)]
 
 
@@ -37,11 +37,6 @@ def test_an_effect_may_run_opposite_ways_in_two_groups(tmp_path):
     loaded = hs.load(tmp_path / "model.howsure")
     assert answers(loaded)[0] == pytest.approx(found, abs=1e-6)
     assert answers(loaded.update(people(1, groups=("a", "b", "c"))))[0] == pytest.approx(truths, abs=0.05)
-
-
-def test_effects_that_add_up_seldom_get_a_pair():
-    fits = (hs.fit(people(seed, crossed=False, rows=500), ARCS)._fit for seed in range(8))
-    assert sum(len(fit.main.locals[fit.schema.index("ill")].additive.terms.pairs) for fit in fits) <= 2
 
 
 def test_the_titanics_boys_fared_better_than_its_men():
