@@ -40,8 +40,8 @@ def with_shared_weights(data: Dataset, graph: Graph) -> Dataset:
             exposed |= counted & (np.bincount(cells, counted)[cells] < FEWEST_CASES)
     if not exposed.any():
         return data
-    values, cases = np.unique(weights[counted], return_counts=True)
-    groups = histogram(values, 1.0 * cases, 1.0 * cases, (), True)
+    values, lines = np.unique(weights[counted], return_counts=True)
+    groups = histogram(values, cases := lines.astype(np.float64), cases, (), True)
     shared = np.where(exposed, groups.points[np.searchsorted(groups.edges, weights)], weights)
     return replace(data, weights=shared * (weights.sum() / shared.sum()))
 

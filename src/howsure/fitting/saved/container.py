@@ -108,7 +108,7 @@ def _numbers(kind: str, entry: bytes) -> np.ndarray:
     """The bytes are counted here, as a header may claim any size."""
     np.lib.format.read_magic(file := io.BytesIO(entry))
     shape, by_columns, stated = np.lib.format.read_array_header_1_0(file)
-    if (shape[:-1], by_columns, stated) != ((np.dtype(kind).itemsize,), False, np.uint8):
+    if shape[:-1] != (np.dtype(kind).itemsize,) or by_columns or stated != np.uint8:
         raise ValueError("no planes of bytes")
     planes = np.frombuffer(entry, np.uint8, offset=file.tell()).reshape(shape)
     return np.ascontiguousarray(planes.T).ravel().view(np.dtype(kind).newbyteorder("<"))

@@ -242,5 +242,5 @@ class OldRegression:
             )
             for parent, part in zip(parents, columns, strict=True)
         ]
-        shapes = np.vstack((self._child.T, np.eye(len(child.states))[:, child.cell_states])).astype(np.float32)
-        return Regression.of(family, bases, shapes, terms, np.array(values).T)
+        child_shapes = np.vstack((self._child.T, np.eye(len(child.states))[:, child.cell_states])).astype(np.float32)
+        return Regression.of(family, bases, child_shapes, terms, np.array(values).T)

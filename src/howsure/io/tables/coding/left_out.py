@@ -23,7 +23,8 @@ _SERIAL_DATE = re.compile(r"[1-5]\d{4}(\.\d+)?")  # as spreadsheets count the da
 # Names, as lower-case words.
 _DATE_NAME = re.compile(
     r"\b((birth|start|end|visit|due)?dates?|\w*datum|fecha|do[bd]|dt|birthday|born|timestamp|datetime)\b"
-    r"|^(admitted|discharged|enrolled|diagnosed|died|created|updated|opened|closed|started|ended)( on| at)?$|ed (on|at)$"
+    r"|^(admitted|discharged|enrolled|diagnosed|died|created|updated|opened|closed|started|ended)$"
+    r"|ed (on|at)$"
 )
 _PERSON = "patient|pat|subject|subj|participant|respondent|person|customer|client|user|employee|student|member|donor"
 _PERSONAL = re.compile(
