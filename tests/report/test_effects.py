@@ -32,6 +32,11 @@ def test_an_effect_comes_with_its_adjustment_overlap_and_e_value(tmp_path):
     assert re.search(r"Setting Drug=1 in place of Drug=0 for everyone changes the chance of Well=1 by 2\d", text)
 
 
+def test_an_effects_target_is_the_outcome_of_the_report(tmp_path):
+    effect = clinic().compare("Dose", None, {"Sex": "f"}, {"Sex": "m"}, intervene=True)
+    assert set(re.findall(r"The mean of (\w+), by", report_of(clinic(), tmp_path, questions=effect).text)) == {"Dose"}
+
+
 def test_groups_as_observed_get_no_such_claims(tmp_path):
     for text in displays(treated(), treated().compare("Well", 1, *SIDES), tmp_path):
         assert not re.search("adjusted for|overlap|E-value", text)

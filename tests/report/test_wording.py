@@ -63,6 +63,11 @@ def test_each_choice_names_its_scenario_and_its_payoffs(german):
     assert "lend pays −5 if risk is bad and 1 if risk is good; refuse pays 0" in german.text
 
 
+def test_a_plan_states_its_payoffs(titanic, tmp_path):
+    plan = titanic.plan({"Class": ["Sex"]}, {"Survived": {"Yes": 100, "No": -20}})
+    assert "is −20 if Survived is No; 100 if Survived is Yes." in report_of(titanic, tmp_path, questions=plan).text
+
+
 def test_arcs_have_figures_that_tell_them_apart(pima):
     header = pima.rows.index(["Arc", "Strength", "Evidence", "Direction"])
     arcs = pima.rows[header + 1 :][: len(pima_model().graph.arcs)]
@@ -141,6 +146,12 @@ def test_a_link_that_the_graph_lacks_and_the_answers_show_is_plain(tmp_path):
     svg = model.picture()
     assert "Smoker – Weight" in drawn(svg, "weak-link")
     assert "linked" in texts(svg)
+
+
+def test_a_direct_link_beside_a_common_cause_is_told():
+    """Quitting adds 3.4 kg at seven standard errors, and the graph joins the two only through age."""
+    model = hs.fit(shared("tables/nhefs.csv"), columns=["age", "qsmk", "wt82_71"], tiers=["age", "qsmk", "wt82_71"])
+    assert ("qsmk", "wt82_71") in model.graph.arcs or "qsmk with wt82_71" in repr(model)
 
 
 def test_bins_in_words():

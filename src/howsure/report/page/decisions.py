@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from howsure.core.arrays import Floats
+from howsure.core.diagram import Payoff
 from howsure.core.errors import TooLargeError
 from howsure.core.evidence import Evidence
 from howsure.core.schema import Schema
@@ -20,7 +21,7 @@ from howsure.report.outcome import clause
 from howsure.report.text.decisions import Figures, decision_figures, ranking_figures, rows_verdict
 from howsure.report.text.sentences import joined
 
-_MOST_LINES = 8
+_MOST_LINES, _MOST_PAYOFFS = 8, 12
 _ROWS_WITHOUT_DATA = 100
 
 
@@ -30,7 +31,7 @@ def payoffs_stated(schema: Schema, target: int, actions: Actions) -> str:
         (variable,) = cut_request(schema, (target,), actions.cuts, Evidence())[1]
 
     def stated(name: str, payoffs: Floats, sets: Evidence) -> str:
-        amounts = [f"{payoff:z,.10g}".replace("-", "−") for payoff in payoffs]
+        amounts = list(map(_amount, payoffs))
         cases = [f"{amount} if {clause(variable, state)}" for state, amount in enumerate(amounts)]
         setting = replace(sets, hard=sets.do, do=(), forced=()).describe(schema)
         pays = amounts[0] if len(set(amounts)) == 1 else joined(cases, len(cases))
@@ -45,7 +46,7 @@ def decision_remarks(decision: Decision) -> list[str]:
     if decision.chance_best[decision.best] in (None, 1) or is_shared(decision._fit):
         return []
     rows = round(decision._fit.rows) or _ROWS_WITHOUT_DATA
-    return [rows_verdict(rows, decision.value_of_rows(rows))]
+    return [rows_verdict(rows, gain)] if (gain := decision.value_of_rows(rows)) else []
 
 
 def plan_remarks(plan: Plan) -> list[str]:
@@ -55,7 +56,31 @@ def plan_remarks(plan: Plan) -> list[str]:
         remarks.append("Its chance best is the chance that it would stand if the true chances were known.")
         rows = round(plan._fit.rows) or _ROWS_WITHOUT_DATA
         remarks += [rows_verdict(rows, plan.value_of_rows(rows), "plan")] if plan.value_of_rows(math.inf) else []
-    return remarks
+    return [*remarks, _plan_payoffs(plan)]
+
+
+def _plan_payoffs(plan: Plan) -> str:
+    variables = {
+        variable.name: variable for variable in (*plan._fit.schema, *(step.variable for step in plan._diagram.choices))
+    }
+
+    def stated(payoff: Payoff) -> str:
+        amounts, parents = payoff.amounts, [variables[name] for name in payoff.parents]
+        if amounts.size > _MOST_PAYOFFS:
+            least, most = _amount(amounts.min()), _amount(amounts.max())
+            return f"{payoff.name} is from {least} to {most}, by {joined(payoff.parents)}."
+        cases = (
+            _amount(amount) + f" if {' and '.join(map(clause, parents, states))}" * bool(parents)
+            for states, amount in np.ndenumerate(amounts)
+        )
+        return f"{payoff.name} is {'; '.join(cases)}."
+
+    each = " ".join(map(stated, plan._diagram.payoffs))
+    return f"Payoffs are for following the plan once, and in the unit of these, which add up. {each}"
+
+
+def _amount(payoff: float) -> str:
+    return f"{payoff:z,.10g}".replace("-", "−")
 
 
 def decision_tables(decision: Decision) -> list[tuple[str, Figures]]:

@@ -31,7 +31,7 @@ from howsure.report.page.numbers import curves_of
 from howsure.report.page.over_time import fans_of, findings_at_steps, in_first_steps
 from howsure.report.page.questions import Question, findings
 from howsure.report.page.tables import tables_of
-from howsure.report.picture.scene import figure, outline
+from howsure.report.picture.scene import figure, links_around, outline
 from howsure.report.text.sentences import advice_verdict
 from howsure.report.text.summary import fit_sentences, one_graph_note, prior_sentence
 
@@ -99,7 +99,7 @@ def write_report(
             arcs=arc_figures(fit, confidence),
             weak_links=weak_links(fit),
             picture=picture,
-            outline=_for_print(fit, confidence, picture),
+            outline=_for_print(fit, confidence, picture, pinned.variable),
             key=key,
             goal=goal,
             settings=settings,
@@ -114,11 +114,11 @@ def write_report(
     return as_path(path)
 
 
-def _for_print(fit: Fit, confidence: Confidence, picture: str) -> Markup | None:
+def _for_print(fit: Fit, confidence: Confidence, picture: str, outcome: int) -> Markup | None:
     """Names and arcs alone, where the whole picture would print too small and these would not."""
     if prints_legibly(picture) or len(fit.schema) > _MOST_PRINTED_BOXES:
         return None
-    drawn = outline(confidence, fit.influence, weak_links(fit), bare=True)
+    drawn = outline(confidence, fit.influence, links_around(fit, outcome), bare=True)
     return Markup(drawn) if prints_legibly(drawn) else None
 
 

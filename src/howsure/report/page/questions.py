@@ -87,10 +87,9 @@ def _finding(fit: Fit, question: Any, goal: Goal, settings: IntervalSettings) ->
     if isinstance(question, Mean):
         return of_mean(question)
     if isinstance(question, Comparison):
-        found = of_comparison(question)
-        return found if question._fit and question._fit.schema == fit.schema else replace(found, causes=())
+        return _about(fit, question._fit, question._target, of_comparison(question))
     if isinstance(question, Mediation):
-        return of_mediation(question)
+        return _about(fit, question._fit, question._outcome.target, of_mediation(question))
     if isinstance(question, PredictionCheck):
         return of_check(question)
     if _is_pair(question) and isinstance(question[1], Estimate):
@@ -117,6 +116,13 @@ def _finding(fit: Fit, question: Any, goal: Goal, settings: IntervalSettings) ->
     except TooLargeError as error:
         title = ", ".join(names) + _condition(fit, evidence)
         return Finding(title, f"{title} could not be worked out.", remarks=[str(error)])
+
+
+def _about(fit: Fit, asked: Fit | None, target: int, found: Finding) -> Finding:
+    """With its target as an outcome to pin, unless it was asked of a model with other variables."""
+    if asked is None or asked.schema.names != fit.schema.names:
+        return replace(found, causes=())
+    return replace(found, outcome=Outcome(target, event_of(fit.schema.variables[target])))
 
 
 def _require_own(fit: Fit, answer: Answer | Decision | Plan) -> None:

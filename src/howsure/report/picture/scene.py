@@ -105,7 +105,6 @@ def outline(
 def scene_of(
     fit: Fit, evidence: Evidence, confidence: Confidence, settings: IntervalSettings, outcome: int | None = None
 ) -> Scene:
-    """Of the weak links, those of the `outcome` are drawn first."""
     schema = fit.schema
     found, key = _marginals(fit, evidence, settings)
     tags = dict.fromkeys(evidence.observed, "given") | dict.fromkeys(evidence.intervened, "set")
@@ -123,8 +122,7 @@ def scene_of(
             for own in strokes
         ]
         key.append(f"An arc marked “lag” comes from an earlier step. Every later step is like step {steps.horizon}.")
-    links = sorted(weak_links(fit), key=lambda pair: outcome not in map(schema.index, pair))
-    strokes += _weak_strokes(schema.names, links)
+    strokes += _weak_strokes(schema.names, links_around(fit, outcome))
     if tags:
         key.insert(0, f"Given {evidence.describe(schema)}.")
     if any(box.more for box in boxes):
@@ -163,6 +161,11 @@ def _strokes(names: Sequence[str], confidence: Confidence) -> list[Stroke]:
         )
         for parent, child in confidence.graph.arcs
     ]
+
+
+def links_around(fit: Fit, outcome: int | None) -> list[Pair]:
+    """The weak links, starting with the outcome's, as only the first few are drawn."""
+    return sorted(weak_links(fit), key=lambda pair: outcome not in map(fit.schema.index, pair))
 
 
 def _weak_strokes(names: Sequence[str], links: Sequence[Pair]) -> list[Stroke]:
