@@ -38,10 +38,6 @@ class Conditional(ABC):
     def probabilities(self, parents: Sequence[Values], rows: int) -> Singles | Floats:
         """(lanes, the child's cells, rows)"""
 
-    def strengths(self) -> list[float]:
-        """How clearly each parent acts, in standard errors, where that can be read off."""
-        return [0.0] * (len(self.family) - 1)
-
     @abstractmethod
     def take(self, lanes: slice) -> Self: ...
 

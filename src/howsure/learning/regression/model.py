@@ -96,15 +96,6 @@ class Regression(Conditional):
         kernels.probabilities(cells, table, gathers, program.products, *arrays)
         return found
 
-    def strengths(self) -> list[float]:
-        """From the root of the excess of its main effects' chi-squared over what shrunk noise would give."""
-        cells, alone = self.shapes.shape[1], (self.terms[:, 3:] < 0).all(axis=1)
-        squares = (
-            self.mean[cells:] ** 2 / (self.coefficients[:, cells:].var(axis=0) + 1e-30) * (self.lanes - 3) / self.lanes
-        )
-        parents = self.terms[alone, 1:2].ravel()
-        return np.sqrt(np.bincount(parents, np.maximum(squares[alone] - 1, 0), len(self.bases))).tolist()
-
     def take(self, lanes: slice) -> Self:
         return replace(self, deviations=self.deviations[lanes])
 
