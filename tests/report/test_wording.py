@@ -64,7 +64,7 @@ def test_each_choice_names_its_scenario_and_its_payoffs(german):
 
 
 def test_a_plan_states_its_payoffs(titanic, tmp_path):
-    plan = titanic.plan({"Class": ["Sex"]}, {"Survived": {"Yes": 100, "No": -20}})
+    plan = titanic.plan({"Sex": ["Class"]}, {"Survived": {"Yes": 100, "No": -20}})
     assert "is −20 if Survived is No; 100 if Survived is Yes." in report_of(titanic, tmp_path, questions=plan).text
 
 

@@ -7,15 +7,14 @@ import typer
 import howsure as hs
 from howsure.cli.comparing import Among, Intervene, UpTo, outcome_of
 from howsure.cli.flags import (
+    Case,
     CutsFlag,
-    DoFlag,
     Experience,
-    GivenFlag,
     Json,
     ModelPath,
     Options,
-    SoftFlag,
     assignments,
+    case_flags,
     cut_points,
     sampling_flags,
 )
@@ -28,24 +27,21 @@ Targets = Annotated[list[str] | None, typer.Argument(metavar="TARGET", help="The
 Number = Annotated[str, typer.Argument(metavar="TARGET", help="The number to ask about.")]
 
 
+@case_flags()
 @sampling_flags()
 @interval_flags()
 def query(
     path: ModelPath,
     targets: Targets = None,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    do: DoFlag = None,
     cuts: CutsFlag = None,
-    experience: Experience = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
     sampling: Options,
 ) -> None:
     """A probability with its interval: of one variable, of several jointly, or with no target of each."""
-    model = hs.load(path, experience=experience)
-    evidence, forced = assignments(model, given, soft), assignments(model, do)
+    model, evidence, forced = case.loaded(path)
     if targets or cuts is not None:
         answer = model.query(targets or [], evidence, do=forced, cuts=cut_points(cuts), **interval, **sampling)
         print_json(_answer_json(answer)) if as_json else print(answer)
@@ -65,45 +61,39 @@ def query(
         print(*answers.values(), sep="\n\n")
 
 
+@case_flags()
 @sampling_flags()
 @interval_flags()
 def mean(
     path: ModelPath,
     target: Number,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    do: DoFlag = None,
     up_to: UpTo = None,
-    experience: Experience = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
     sampling: Options,
 ) -> None:
     """The mean of a number, with its interval."""
-    model = hs.load(path, experience=experience)
-    evidence, forced = assignments(model, given, soft), assignments(model, do)
+    model, evidence, forced = case.loaded(path)
     _show_amount(model.mean(target, evidence, do=forced, up_to=up_to, **interval, **sampling), as_json)
 
 
+@case_flags()
 @sampling_flags()
 @interval_flags()
 def quantile(
     path: ModelPath,
     target: Number,
     q: Annotated[float, typer.Argument(metavar="Q", help="The share at or below it; 0.5 is the median.")] = 0.5,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    do: DoFlag = None,
-    experience: Experience = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
     sampling: Options,
 ) -> None:
     """The median of a number, or another quantile, with its interval."""
-    model = hs.load(path, experience=experience)
-    evidence, forced = assignments(model, given, soft), assignments(model, do)
+    model, evidence, forced = case.loaded(path)
     _show_amount(model.quantile(target, q, evidence, do=forced, **interval, **sampling), as_json)
 
 
@@ -165,13 +155,11 @@ def _comparing(metavar: str, what: str) -> Any:
     return typer.Option(metavar=metavar, help=f"For advice on a comparison. {what} Repeatable.")
 
 
+@case_flags()
 @interval_flags(without=("method", "level"))
 def enough(
     path: ModelPath,
     targets: Targets = None,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    do: DoFlag = None,
     state: Annotated[
         list[str] | None, _comparing("STATE", "The outcome, as one state, any of several, or a range.")
     ] = None,
@@ -185,14 +173,13 @@ def enough(
     delta: Annotated[float, typer.Option(metavar="RISK", help="The risk allowed of a larger error.")] = 0.025,
     rule: Annotated[str, typer.Option(metavar="NAME", help="normal, chebyshev or paper.")] = "normal",
     relative: Annotated[bool, typer.Option("--relative", help="Take the error as a share of the answer.")] = False,
-    experience: Experience = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
 ) -> None:
     """Is there enough data: for one answer, for a comparison, or with no target for every parameter?"""
-    model = hs.load(path, experience=experience)
-    evidence, forced = assignments(model, given, soft), assignments(model, do)
+    model, evidence, forced = case.loaded(path)
     subject: list[str] | hs.Comparison | None = targets or None
     if state or first or second or intervene or among or up_to is not None:
         if not (first and targets and len(targets) == 1):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import howsure as hs
-from howsure.cli.flags import Experience, GivenFlag, Json, ModelPath, Options, SoftFlag, assignments, sampling_flags
+from howsure.cli.flags import Case, Json, ModelPath, Options, assignments, case_flags, sampling_flags
 from howsure.cli.interval_flags import interval_flags
 from howsure.cli.output import estimate_json, how_found, print_json
 
@@ -30,6 +30,7 @@ UpTo = Annotated[
 ]
 
 
+@case_flags("do")
 @sampling_flags()
 @interval_flags()
 def compare(
@@ -38,27 +39,25 @@ def compare(
     first: First,
     states: States = None,
     second: Second = None,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
     intervene: Intervene = False,
     among: Among = None,
     up_to: UpTo = None,
-    experience: Experience = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
     sampling: Options,
 ) -> None:
     """One probability or mean under two conditions: their difference and ratios, with intervals."""
     from howsure.report.text.effects import effect_remarks  # not at the top, which `--help` pays for
 
-    model = hs.load(path, experience=experience)
+    model, evidence, _ = case.loaded(path)
     found = model.compare(
         target,
         outcome_of(model, target, states),
         assignments(model, first),
         assignments(model, second),
-        given=assignments(model, given, soft),
+        given=evidence,
         intervene=intervene,
         among=assignments(model, among),
         up_to=up_to,
@@ -74,6 +73,7 @@ def compare(
     print_json({"questions": found.questions, **numbers, **defence, **how_found(found, found.first)})
 
 
+@case_flags("do")
 @sampling_flags()
 @interval_flags()
 def mediation(
@@ -83,21 +83,18 @@ def mediation(
     through: Annotated[list[str], typer.Option(metavar="NAME", help="A mediator. Repeatable.")],
     states: States = None,
     second: Second = None,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    experience: Experience = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
     sampling: Options,
 ) -> None:
     """An effect, split into the part that passes through some variables and the rest."""
     from howsure.report.text.effects import mediation_remarks
 
-    model = hs.load(path, experience=experience)
-    outcome, sides = outcome_of(model, target, states), (assignments(model, first), assignments(model, second))
-    evidence = assignments(model, given, soft)
-    split = model.mediation(target, outcome, *sides, through=through, given=evidence, **interval, **sampling)
+    model, evidence, _ = case.loaded(path)
+    outcome, one, other = outcome_of(model, target, states), assignments(model, first), assignments(model, second)
+    split = model.mediation(target, outcome, one, other, through=through, given=evidence, **interval, **sampling)
     if not as_json:
         print(split)
         return

@@ -5,19 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import howsure as hs
-from howsure.cli.flags import (
-    CutsFlag,
-    DoFlag,
-    Experience,
-    GivenFlag,
-    Json,
-    ModelPath,
-    Options,
-    SoftFlag,
-    assignments,
-    cut_points,
-)
+from howsure.cli.flags import Case, CutsFlag, Json, ModelPath, Options, assignments, case_flags, cut_points
 from howsure.cli.interval_flags import interval_flags
 from howsure.cli.output import estimate_json, print_json, tell
 from howsure.core.errors import HowsureError
@@ -38,6 +26,7 @@ RowsFlag = Annotated[
 ]
 
 
+@case_flags()
 @interval_flags()
 def decide(
     path: ModelPath,
@@ -45,23 +34,19 @@ def decide(
     payoff: PayoffFlag = None,
     payoffs: PayoffsFile = None,
     cuts: CutsFlag = None,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    do: DoFlag = None,
     value_of_rows: RowsFlag = None,
-    experience: Experience = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
 ) -> None:
     """Each action's expected payoff, the best action, and the chance that it really is the best."""
     from howsure.report.text.decisions import rows_verdict
 
-    model = hs.load(path, experience=experience)
+    model, evidence, forced = case.loaded(path)
     actions = payoffs_from(target, payoff, payoffs)
     if actions is None:
         raise HowsureError("Give the payoffs, as in --payoff lend:good=1 --payoff lend:bad=-5 --payoff refuse=0.")
-    evidence, forced = assignments(model, given, soft), assignments(model, do)
     choice = model.decide(target, actions, evidence, do=forced, cuts=cut_points(cuts), **interval)
     gains = {rows: choice.value_of_rows(rows) for rows in value_of_rows or ()}
     if not as_json:
@@ -82,6 +67,7 @@ def decide(
     )
 
 
+@case_flags()
 @interval_flags()
 def plan(
     path: ModelPath,
@@ -98,23 +84,20 @@ def plan(
     order: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Each decision in turn, if the file leaves that open.")
     ] = None,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    do: DoFlag = None,
     value_of_rows: RowsFlag = None,
-    experience: Experience = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
 ) -> None:
     """The best plan for decisions in sequence, its expected payoff, and how sure each step is."""
     from howsure.report.text.decisions import rows_verdict
 
-    model = hs.load(path, experience=experience)
+    model, evidence, forced = case.loaded(path)
     if bare := [text for text in payoff or () if ":" not in text or "=" not in text]:
         raise HowsureError(f"Write --payoff as NAME:STATE=AMOUNT, as in Healed:yes=100, not {bare[0]!r}.")
-    terms, evidence = payoffs_from("", payoff, payoffs), assignments(model, given, soft)
-    best = model.plan(_decisions(decision), terms, evidence, do=assignments(model, do), order=order or None, **interval)
+    terms = payoffs_from("", payoff, payoffs)
+    best = model.plan(_decisions(decision), terms, evidence, do=forced, order=order or None, **interval)
     gains = {rows: best.value_of_rows(rows) for rows in value_of_rows or ()}
     if not as_json:
         print(best, *(rows_verdict(rows, gain, "plan") for rows, gain in gains.items()), sep="\n")
@@ -141,30 +124,28 @@ def _decisions(flags: Sequence[str] | None) -> dict[str, list[str]] | None:
     return decisions or None
 
 
+@case_flags()
 @interval_flags()
 def what_next(
     path: ModelPath,
     target: Target,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    do: DoFlag = None,
     payoff: PayoffFlag = None,
     payoffs: PayoffsFile = None,
     cost: Annotated[
         list[str] | None, typer.Option(metavar="NAME=AMOUNT", help="What observing a variable costs. Repeatable.")
     ] = None,
-    experience: Experience = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
 ) -> None:
     """The variables not yet observed, ranked by what each would tell: in bits, or with payoffs as a gain."""
-    model = hs.load(path, experience=experience)
+    model, evidence, forced = case.loaded(path)
     actions, costs = payoffs_from(target, payoff, payoffs), assignments(model, cost) if cost else None
-    evidence, forced = assignments(model, given, soft), assignments(model, do)
     _show(model._what_next(target, evidence, actions, costs, forced, interval), as_json)
 
 
+@case_flags()
 @interval_flags()
 def why(
     path: ModelPath,
@@ -172,17 +153,14 @@ def why(
     state: Annotated[
         str | None, typer.Argument(metavar="STATE", help="By default, the one that the findings raise most.")
     ] = None,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    do: DoFlag = None,
-    experience: Experience = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
 ) -> None:
     """The findings, ranked by how far each moves the answer."""
-    model = hs.load(path, experience=experience)
-    _show(model._why(target, assignments(model, given, soft), state, assignments(model, do), interval), as_json)
+    model, evidence, forced = case.loaded(path)
+    _show(model._why(target, evidence, state, forced, interval), as_json)
 
 
 def payoffs_from(target: str, flags: Sequence[str] | None, path: str | None) -> Options | None:

@@ -114,7 +114,6 @@ def fit(
             for note in model.notes
         )
         print(table(["column", "made into", "missing", ""], columns_made, right=[2]), end="\n\n")
-        print(
-            f"{model}\n{'Best single graph' if model._fit.is_pooled else 'Graph'}, as [variable|parents]: {printable(model.graph)}"
-        )
+        graph = "Best single graph" if model._fit.is_pooled else "Graph"
+        print(f"{model}\n{graph}, as [variable|parents]: {printable(model.graph)}")
     tell(f"Wrote {output}")

@@ -6,7 +6,7 @@ import inspect
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import typer
 
@@ -65,26 +65,36 @@ Experience = Annotated[
     float | None,
     typer.Option("--experience", metavar="CASES", help="The cases that each table row of a network file is worth."),
 ]
-GivenFlag = Annotated[
-    list[str] | None,
-    typer.Option("--given", metavar="NAME=STATE", help="Evidence: Smoker=yes, Age=72 or '25<=Age<=40'. Repeatable."),
-]
-SoftFlag = Annotated[
-    list[str] | None,
-    typer.Option("--soft", metavar="NAME=STATE:LIKELIHOOD", help="Soft evidence, a flag per state; the rest get 0."),
-]
-DoFlag = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--do", metavar="NAME=STATE", help="An intervention, as for --given; or NAME=STATE:SHARE for each state."
-    ),
-]
-
-
 CutsFlag = Annotated[
     str | None,
     typer.Option("--cuts", metavar="A,B,...", help="For a number: the ranges between these, in place of its bins."),
 ]
+
+
+class Case(NamedTuple):
+    """What the flags say of a case, and of the model's file."""
+
+    given: list[str] | None = None
+    soft: list[str] | None = None
+    do: list[str] | None = None
+    experience: float | None = None
+
+    def loaded(self, path: str) -> tuple["hs.Model", Options, Options]:
+        """The model, the evidence and the interventions."""
+        model = hs.load(path, experience=self.experience)
+        return model, assignments(model, self.given, self.soft), assignments(model, self.do)
+
+
+def case_flags(*without: str) -> Callable[[Command], Command]:
+    """In place of the parameter `case`."""
+    many = functools.partial(flag, list[str] | None)
+    flags = {
+        "given": many("--given", "NAME=STATE", "Evidence: Smoker=yes, Age=72 or '25<=Age<=40'. Repeatable."),
+        "soft": many("--soft", "NAME=STATE:LIKELIHOOD", "Soft evidence, a flag per state; the rest get 0."),
+        "do": many("--do", "NAME=STATE", "An intervention, as for --given; or NAME=STATE:SHARE for each state."),
+        "experience": Experience,
+    }
+    return flag_group("case", flags, lambda chosen: Case(**chosen), without)
 
 
 def cut_points(text: str | None) -> Any:

@@ -4,41 +4,28 @@ from typing import Annotated
 
 import typer
 
-import howsure as hs
-from howsure.cli.flags import (
-    DoFlag,
-    Experience,
-    GivenFlag,
-    Json,
-    ModelPath,
-    Options,
-    SoftFlag,
-    assignments,
-    sampling_flags,
-)
+from howsure.cli.flags import Case, Json, ModelPath, Options, case_flags, sampling_flags
 from howsure.cli.interval_flags import interval_flags
 from howsure.cli.output import estimate_json, print_json
 from howsure.report.text import estimate_table, printable, table
 
 
+@case_flags()
 @sampling_flags()
 @interval_flags(without=("method", "data"), reads_data=False)
 def forecast(
     path: ModelPath,
     target: Annotated[str, typer.Argument(metavar="SERIES", help="The variable to follow, without a step.")],
     steps: Annotated[int, typer.Argument(metavar="STEPS", help="The last step. Steps count from 0.")],
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    do: DoFlag = None,
-    experience: Experience = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
     sampling: Options,
 ) -> None:
     """Each state's probability at every step, or the mean of a number, with intervals."""
-    model = hs.load(path, experience=experience)
-    found = model._forecast(target, steps, assignments(model, given, soft), assignments(model, do), interval | sampling)
+    model, evidence, forced = case.loaded(path)
+    found = model._forecast(target, steps, evidence, forced, interval | sampling)
     lines = [
         (step, state, own)
         for step, estimates in enumerate(found.estimates)

@@ -7,16 +7,14 @@ import typer
 import howsure as hs
 from howsure.cli.deciding import PayoffFlag, PayoffsFile, payoffs_from
 from howsure.cli.flags import (
+    Case,
     CutsFlag,
     DataPath,
-    DoFlag,
     Experience,
-    GivenFlag,
     ModelPath,
     Options,
     Seed,
-    SoftFlag,
-    assignments,
+    case_flags,
     cut_points,
 )
 from howsure.cli.interval_flags import interval_flags
@@ -48,7 +46,8 @@ def predict(
     reading: Reading,
 ) -> None:
     """Add to each row the target's most probable state, and every state's probability with its interval."""
-    model = _load(path, experience, output, interval.get("data"))
+    _check(output, path, interval.get("data"))
+    model = hs.load(path, experience=experience)
     actions = payoffs_from(target, payoff, payoffs)
     model.predict(
         rows,
@@ -63,24 +62,23 @@ def predict(
     )
 
 
+@case_flags("experience")
 def sample(
     path: ModelPath,
     rows: Annotated[int, typer.Argument(metavar="ROWS", help="How many rows to draw.")],
     output: Output = "-",
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    do: DoFlag = None,
     sampler: Annotated[str, typer.Option(metavar="NAME", help="auto, forward or gibbs.")] = "auto",
     numbers: Annotated[bool, typer.Option("--numbers", help="Write numbers, not the names of their bins.")] = False,
     seed: Seed = None,
+    *,
+    case: Case,
 ) -> None:
     """Draw rows from a model, under any evidence and interventions."""
-    model = _load(path, None, output)
-    evidence, forced = assignments(model, given, soft), assignments(model, do)
+    _check(output, path)
+    model, evidence, forced = case.loaded(path)
     model.sample(rows, given=evidence, do=forced, sampler=sampler, numbers=numbers, seed=seed, output=output)
 
 
-def _load(path: str, experience: float | None, output: str, data: str | None = None) -> "hs.Model":
+def _check(output: str, *inputs: str | None) -> None:
     if output != "-":
-        check_output(output, path, data)
-    return hs.load(path, experience=experience)
+        check_output(output, *inputs)

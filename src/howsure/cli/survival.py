@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import howsure as hs
-from howsure.cli.flags import DoFlag, GivenFlag, Json, ModelPath, Options, SoftFlag, assignments, sampling_flags
+from howsure.cli.flags import Case, Json, ModelPath, Options, case_flags, sampling_flags
 from howsure.cli.interval_flags import interval_flags
 from howsure.cli.output import estimate_json, print_json, tell
 from howsure.core.files import check_output
@@ -15,6 +15,7 @@ from howsure.report.text import estimate_table, printable
 _ROUND_TIMES = 8
 
 
+@case_flags("experience")
 @sampling_flags()
 @interval_flags()
 def survival(
@@ -25,13 +26,11 @@ def survival(
     event: Annotated[
         str | None, typer.Option(metavar="STATE", help="Where events compete, the chance of this one by each time.")
     ] = None,
-    given: GivenFlag = None,
-    soft: SoftFlag = None,
-    do: DoFlag = None,
     intervene: Annotated[bool, typer.Option("--intervene", help="Set each state of --by by intervention.")] = False,
     plot: Annotated[str | None, typer.Option(metavar="FILE", help="Draw the curves to a .png, .svg or .pdf.")] = None,
     as_json: Json = False,
     *,
+    case: Case,
     interval: Options,
     sampling: Options,
 ) -> None:
@@ -42,8 +41,8 @@ def survival(
     if plot is not None:
         charts.check_plot_name(plot)
         check_output(plot, path)
-    model = hs.load(path)
-    evidence, forced, options = assignments(model, given, soft), assignments(model, do), interval | sampling
+    model, evidence, forced = case.loaded(path)
+    options = interval | sampling
     times = None if at is None else at.split(",")
     if times is None and not as_json and (grid := model._reaching(time)._schema[time].grid) and grid.edges:
         times = [label(number) for number in round_numbers_within(grid.edges[0], grid.edges[-1], _ROUND_TIMES)]

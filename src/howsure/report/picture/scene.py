@@ -165,7 +165,7 @@ def _strokes(names: Sequence[str], confidence: Confidence) -> list[Stroke]:
 
 def links_around(fit: Fit, outcome: int | None) -> list[Pair]:
     """The weak links, starting with the outcome's, as only the first few are drawn."""
-    return sorted(weak_links(fit), key=lambda pair: outcome not in map(fit.schema.index, pair))
+    return sorted(weak_links(fit), key=lambda pair: outcome is None or fit.schema.names[outcome] not in pair)
 
 
 def _weak_strokes(names: Sequence[str], links: Sequence[Pair]) -> list[Stroke]:
