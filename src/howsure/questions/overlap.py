@@ -31,7 +31,7 @@ Ask = Callable[[Refit, Evidence, Sequence[int] | None], Floats]  # to (results, 
 
 @dataclass(frozen=True, eq=False)
 class _Support(Conditional):
-    """Whether the parents leave a variable at least the `least` chance of a state."""
+    """Whether the parents leave a variable at least the `least` chance of a state, and any further parent says yes."""
 
     family: Family
     inner: Conditional
@@ -47,10 +47,11 @@ class _Support(Conditional):
         return self.inner.cost
 
     def probabilities(self, parents: Sequence[Values], rows: int) -> Floats:
-        chances = self.inner.probabilities(parents, rows)[:, self.inner.family[-1].cell_states == self.state].sum(
-            axis=1
-        )
-        return np.stack((chances < self.least, chances >= self.least), axis=1).astype(np.float32)  # type: ignore[return-value]
+        count, cells = len(self.inner.family) - 1, self.inner.family[-1].cell_states == self.state
+        holds = self.inner.probabilities(parents[:count], rows)[:, cells].sum(axis=1) >= self.least
+        for earlier in parents[count:]:
+            holds = holds & (earlier.cells == 1)
+        return np.stack((~holds, holds), axis=1).astype(np.float32)  # type: ignore[return-value]
 
     def take(self, lanes: slice) -> Self:
         return type(self)(self.family, self.inner.take(lanes), self.state, self.least)
@@ -79,15 +80,16 @@ def with_ignorance(
     moved -= {*dict(evidence.hard), *(variable for variable, found in evidence.numbers if isinstance(found, float))}
     if not moved.intersection(range(len(sizes)) if targets is None else targets):
         return found, 0.0
-    supports = []
-    for cause, state in settings:
+    # Each mark takes in the one before, so that a treatment kept up for many steps needs no joint table of them all.
+    supports, parents, marks = [], [*layout.parents], list[int]()
+    for cause, state in sorted(settings, key=lambda setting: layout.order.index(setting[0])):
         overall = (
             ask(refit, Evidence(), (cause,))[layout.schema.variables[cause].cell_states == state].sum(axis=0).mean()
         )
-        family = (*layout.variables(cause)[:-1], _SUPPORTED)
+        family = (*layout.variables(cause)[:-1], *[_SUPPORTED] * len(marks), _SUPPORTED)
         supports.append(_Support(family, refit.locals[cause], state, min(RARER * overall, FEWEST_CASES / rows)))
-    parents = [*layout.parents, *(layout.parents[cause] for cause, _ in settings)]
-    marked, marks = extended(refit, [_SUPPORTED] * len(supports), supports, parents), range(len(sizes), len(parents))
+        parents, marks = [*parents, (*layout.parents[cause], *marks)], [len(parents)]
+    marked = extended(refit, [_SUPPORTED] * len(supports), supports, parents)
     lacking = np.nan_to_num(1 - ask(marked, evidence, marks)[-1]).clip(0, 1)
     if lacking.mean() < NEGLIGIBLE:
         return found, float(lacking.mean())
