@@ -61,9 +61,11 @@ def solved(
         raise TooWideError(MAX_INFERENCE_BYTES, at_least=True)
     step = max(1, _BLOCK_ROWS // effort.particles)
     parts = [
-        _sampled(refit, findings.take(slice(first, first + step)), targets, effort, whole)
+        _sampled(refit, findings.take(slice(first, first + step)), targets, effort, whole, findings.lines == 1)
         for first in range(0, findings.lines, step)
     ]
+    if parts[0].errors is None:
+        return parts[0]
     shares, totals, errors = (
         np.concatenate(arrays, axis=-1) for arrays in zip(*(part[:3] for part in parts), strict=True)
     )
@@ -109,35 +111,43 @@ def _all_marginals(refit: Refit, findings: Findings, unknown: dict[int, Floats])
     return np.concatenate(parts, dtype=np.float64)
 
 
-def _sampled(refit: Refit, findings: Findings, targets: Sequence[int] | None, effort: Effort, whole: bool) -> Found:
+def _sampled(
+    refit: Refit, findings: Findings, targets: Sequence[int] | None, effort: Effort, whole: bool, is_alone: bool
+) -> Found:
     dimensions = {variable: place for place, variable in enumerate(refit.layout.order)}
     worlds, count = range(effort.first_world, effort.first_world + refit.lanes), effort.particles
     # Evidence that can't move the answer is weighed too, so that every question has the same particles.
     tables = findings.needed(refit.layout, range(len(refit.locals)) if targets is None else targets, True)
-    upstream = findings.needed(refit.layout, (), True)
+    weighed = set(upstream := findings.needed(refit.layout, (), True))
     while True:
 
         def uniforms(variable: int, count: int = count) -> Floats:
             points = lattice(count, dimensions[variable], worlds, effort.seed)
             return np.repeat(points, findings.lines, axis=1) if findings.lines > 1 else points  # type: ignore[return-value]
 
-        particles = Particles(refit, findings, count, uniforms, tables if targets is None else targets)
+        particles = Particles(refit, findings, count, uniforms, set(tables if targets is None else targets))
         particles.weigh(upstream)
         if particles.effective_size >= _LEAST_EFFECTIVE or count * findings.lines >= _MOST_PARTICLES:
             break
+        # A long run of findings leaves few particles any weight, and exact sums may cost less than enough of them.
+        enough = effort._replace(particles=round(count * _LEAST_EFFECTIVE / max(particles.effective_size, 1)))
+        if is_alone and (exactly := _exact(refit, findings, targets, enough, whole)) is not None:
+            return exactly
         count = min(4 * count, _MOST_PARTICLES)
-    particles.weigh([variable for variable in tables if variable not in {*upstream}])
-
-    def shares(weights: Floats) -> Floats:
-        if targets is not None:
-            return particles.shares(targets, weights)
-        unknown = {
-            variable: particles.shares((variable,), weights) for variable in tables if variable not in findings.known
-        }
-        return _all_marginals(refit, findings, unknown)
-
     # The even points are a lattice too, and how far they alone would be off bounds the error.
-    found, even = shares(particles.weights), particles.weights * (np.arange(count) % 2 == 0)[:, None]
+    even = particles.weights * (np.arange(count) % 2 == 0)[:, None]
     with np.errstate(invalid="ignore", divide="ignore"):
-        errors = np.nan_to_num(shares(even / even.sum(axis=1, keepdims=True)) - found)
+        both = particles.weights, even / even.sum(axis=1, keepdims=True)
+    each: list[dict[int, Floats]] = [{}, {}]
+    for variable in tables:
+        particles.weigh([variable] * (variable not in weighed))
+        if targets is None and variable not in findings.known:
+            for unknown, weights in zip(each, both, strict=True):
+                unknown[variable] = particles.shares((variable,), weights)
+            particles.chances.pop(variable, None)  # those of a thousand steps would fill the memory
+    found, by_even = (
+        _all_marginals(refit, findings, unknown) if targets is None else particles.shares(targets, weights)
+        for unknown, weights in zip(each, both, strict=True)
+    )
+    errors = np.nan_to_num(by_even - found)
     return Found(found, particles.log_totals, errors, count * refit.lanes, particles.effective_size * refit.lanes)

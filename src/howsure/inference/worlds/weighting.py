@@ -28,7 +28,7 @@ class Particles:
         self._refit, self._findings, self.count, self._uniforms, self._kept = refit, findings, count, uniforms, kept
         self._shape = refit.lanes, count, findings.lines
         self.values = {at: own._replace(cells=np.tile(own.cells, count)) for at, own in findings.known.items()}
-        self._chances: dict[int, Singles | Floats] = {}
+        self.chances: dict[int, Singles | Floats] = {}
         self._upstream = findings.needed(refit.layout, (), whole=True)
         self._above = {parent for child in self._upstream for parent in findings.parents(refit.layout, child)}
         self.logs = np.zeros(self._shape)
@@ -52,7 +52,7 @@ class Particles:
             chances = chances.reshape(lanes, -1, count * lines)
             self.values[variable] = Values(drawn(chances, self._uniforms(variable)))
             if variable in self._kept and variable not in self._above:
-                self._chances[variable] = chances
+                self.chances[variable] = chances
 
     def _given_parents(self, variable: int) -> Singles | Floats:
         """(lanes, cells, 1 or particles, lines)"""
@@ -92,8 +92,8 @@ class Particles:
         """(the targets' joint cells, lanes, lines). One with nothing known below it counts by its chances."""
         (lanes, count, lines), sizes = self._shape, self._refit.layout.schema.fine.sizes
         weights = self.weights if weights is None else weights
-        if len(targets) == 1 and targets[0] in self._chances:
-            chances = self._chances[targets[0]].reshape(lanes, -1, count, lines)
+        if len(targets) == 1 and targets[0] in self.chances:
+            chances = self.chances[targets[0]].reshape(lanes, -1, count, lines)
             weights = (
                 weights / np.maximum(chances.sum(axis=1), 1e-37) if targets[0] in self._findings.weights else weights
             )
