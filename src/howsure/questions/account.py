@@ -101,6 +101,8 @@ def few_rows_cautions(
     """For values that are no better known than few cases would leave them, where few rows have the findings."""
     if not request.evidence.observed and not request.evidence.intervened:
         return ()
+    if fit.steps is not None:  # all steps share their rows, so none need have a whole history
+        return ()
     if _variance_of_a_case(fit, request, values) >= (FEW_CASES + 1) * (sds**2).sum():
         return ()
     findings, rows = kind_of_case(fit, request, settings)
