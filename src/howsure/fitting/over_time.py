@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from howsure.core.arrays import Floats
 from howsure.core.conditional import Refit
 from howsure.core.dataset import MISSING
 from howsure.core.errors import HowsureError
@@ -14,6 +15,7 @@ from howsure.core.graph import Graph
 from howsure.core.network import Layout
 from howsure.core.parallel import generator
 from howsure.core.schema import Schema, Variable
+from howsure.core.steps import split_step
 from howsure.core.streams import Stream
 from howsure.fitting.censoring import in_bins, with_ranges_drawn
 from howsure.fitting.expert import is_experts
@@ -68,28 +70,32 @@ def fit_visits(visits: Visits, given: Graph | None, learning: Learning) -> Fit:
 
     panel = panel_with({name: numbered(name, 2) for name in hidden})
     names, steps = panel.data.variables, panel.steps
-    search = template_search(names, steps, learning.searching) if given is None else None
-    graph = template_graph(given, names, steps) if given is not None else _searched(panel, search, seed)
-    missing = _missing_cells(panel, hidden)
-    recipe = Recipe([graph], None, prior, seed, learning.controls, cells=LinkedCells, parents=step_parents)
+    if given is None:
+        graph = _searched(panel, search := template_search(names, steps, learning.searching), seed)
+    else:
+        graph, search = template_graph(given, names, steps), None
+    pooled, missing = not learning.fixed_graph and prior.name == "default", _missing_cells(panel, hidden)
+    recipe = Recipe([graph], search if pooled else None, prior, seed, learning.controls)
     record, warnings = sampled_record(missing, (), learning.em) if missing else None, tuple[str, ...]()
     if hidden:
         data, expectation, solution, warnings = solve_series(panel_with, graph, hidden, prior, learning.em, seed)
-        panel, layout = panel_with({name: data.schema[name] for name in hidden}), expectation.layout
-        tables = (
-            SettledTable.of(layout.variables(at), layout.table(solution.values, at)[..., None])
-            for at in range(len(names))
-        )
+        panel = panel_with({name: data.schema[name] for name in hidden})
         controls = replace(learning.controls, most_filling_rounds=_HIDDEN_ROUNDS)
-        recipe = recipe._replace(start=Refit(layout, tuple(tables)), controls=controls)
+        recipe = recipe._replace(start=_one_world(expectation.layout, solution.values), controls=controls)
         progress = solution.iterations, solution.converged, solution.log_likelihood
         record = EmRecord(missing, tuple(hidden), *progress, *astuple(learning.em))
-    pooled = not learning.fixed_graph and prior.name == "default"
-    fit = _refitted(panel, recipe._replace(search=search if pooled else None))
-    unseen = [name for name in names if name.partition("@")[0] in hidden]
+    fit = _refitted(panel, recipe)
+    unseen = [name for name in names if split_step(name, steps.names)[0] in hidden]
     warnings += tuple(unseen_arcs(fit.main.layout, panel.data, unseen))
-    announce(fit := replace(fit, search=search and asdict(search), em=record, warnings=warnings))
+    announce(fit := replace(fit, search=None if search is None else asdict(search), em=record, warnings=warnings))
     return fit
+
+
+def _one_world(layout: Layout, values: Floats) -> Refit:
+    every = range(len(layout.sizes))
+    return Refit(
+        layout, tuple(SettledTable.of(layout.variables(at), layout.table(values, at)[..., None]) for at in every)
+    )
 
 
 def _with_hidden(visits: Visits, variables: Collection[Variable]) -> Visits:
@@ -116,6 +122,7 @@ def _missing_cells(panel: Panel, hidden: Hidden) -> float:
 
 def _refitted(panel: Panel, recipe: Recipe) -> Fit:
     data, controls, prior, (graph,) = panel.data, recipe.controls, recipe.prior, recipe.graphs
+    recipe = recipe._replace(cells=LinkedCells, parents=step_parents)
     if prior.name == "default" and recipe.start is None and len(panel.visits.lengths) > 1:
         panel, recipe = with_frailties(panel), recipe._replace(cells=FrailCells)
     timeline = timeline_of(panel, controls.worlds, generator(recipe.seed, Stream.WORLD_WEIGHTS))

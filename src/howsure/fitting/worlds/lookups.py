@@ -45,7 +45,7 @@ def counted(cases: Cases, sizes: list[int]) -> Cases:
     places = cases.lows.astype(np.int64)
     for place, step in enumerate(steps[:-1]):
         places += cases.parents[:, place] * step
-    weights = sum(np.bincount(lane, cases.weights, size) for lane in places) / len(places)
+    weights = np.mean([np.bincount(lane, cases.weights, size) for lane in places], axis=0)
     kinds = np.flatnonzero(weights)
     lane_weights = [np.bincount(*lane, size)[kinds] for lane in zip(places, cases.lane_weights, strict=True)]
     codes = np.array(np.unravel_index(kinds, sizes), np.int16)[None]

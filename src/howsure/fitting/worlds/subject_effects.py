@@ -75,7 +75,8 @@ def drawn_effects(
         ]
         covariances = np.linalg.inv(eye + np.einsum("fk,fwab->wkab", lines, [precision for precision, _ in found]))
         means = _times(covariances, kinds, np.sum([pull for _, pull in found], axis=0))
-    return means + _times(np.linalg.cholesky(covariances), kinds, random.standard_normal(means.shape))
+    roots = np.asarray(np.linalg.cholesky(covariances), float)
+    return np.asarray(means + _times(roots, kinds, random.standard_normal(means.shape)))
 
 
 def _times(matrices: Floats, kinds: Ints, vectors: Floats) -> Floats:
