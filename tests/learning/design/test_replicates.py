@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import howsure as hs
 from howsure.core.dataset import Design
-from howsure.fitting.worlds.sample import _cluster_factors
+from howsure.fitting.worlds.sample import cluster_factors
 from howsure.learning.resampling import Resampler, in_order
 from tests.surveys import DESIGN, survey, taylor
 
@@ -16,7 +16,7 @@ def test_the_worlds_weights_vary_as_taylors_formula_has_it(sizes, seed):
     random, strata = np.random.default_rng(seed), np.repeat(range(len(sizes)), sizes)
     totals = random.random(len(strata)) + strata
     expected = sum(size * totals[strata == stratum].var(ddof=1) for stratum, size in enumerate(sizes))
-    factors = _cluster_factors(Design(np.arange(len(strata)), strata), 4000, random)
+    factors = cluster_factors(Design(np.arange(len(strata)), strata), 4000, random)
     assert (factors @ totals).var() == pytest.approx(expected, rel=0.12)
 
 
