@@ -12,6 +12,10 @@ QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    # With no new process for each page, tests take half the time.
+    "--disable-site-isolation-trials",
+    "--disable-software-rasterizer",
+    "--disable-features=RenderDocument,ProactivelySwapBrowsingInstance,BackForwardCache,SpareRendererForSitePerProcess",
 ]
 
 

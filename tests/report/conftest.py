@@ -8,7 +8,6 @@ import howsure as hs
 from howsure.examples.titanic import STRUCTURE, titanic_counts
 from tests.report.browsing import chromium, chromium_path, settled
 from tests.report.reading import AWKWARD
-from tests.support import shared
 
 
 @pytest.fixture(scope="session")
@@ -38,18 +37,6 @@ def learned(collider_rows):
     return hs.fit(collider_rows)
 
 
-@pytest.fixture(scope="session")
-def passengers():
-    columns = ["Survived", "Pclass", "Sex", "Age", "Fare"]
-    return hs.fit(pl.read_csv(shared("tables/titanic-passengers.csv"), columns=columns))
-
-
-@pytest.fixture(scope="session")
-def passengers_page(passengers, tmp_path_factory):
-    path = tmp_path_factory.mktemp("passengers") / "report.html"
-    return passengers.report(path, target="Survived").read_text(encoding="utf-8")
-
-
 @pytest.fixture(scope="module")
 def browser():
     if chromium_path() is None:
@@ -59,24 +46,32 @@ def browser():
         yield launched
 
 
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Open a model's report, or a page's text. Afterwards, nothing may have been fetched, logged or thrown."""
-    page, events, path = browser.new_page(), [], tmp_path / "report.html"
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all tests, as each takes half a second. With what it has fetched, logged or thrown."""
+    page, events = browser.new_page(), []
     page.on("request", lambda request: events.append(request.url))
     page.on("console", lambda message: events.append(message.text))
     page.on("pageerror", lambda error: events.append(str(error)))
+    return page, events
+
+
+@pytest.fixture
+def opened(tab, tmp_path):
+    """Open a model's report, or a page's text. Afterwards, nothing else may have been fetched, logged or thrown."""
+    (page, events), paths = tab, []
 
     def opened(model, width=1280, link="", wait=True, **options):
+        paths.append(path := tmp_path / f"report-{len(paths)}.html")
         if isinstance(model, str):
             path.write_text(model, encoding="utf-8")
         else:
             model.report(path, **options)
         page.set_viewport_size({"width": width, "height": 700})
-        page.goto("about:blank")  # or a change of link alone would load nothing
+        page.emulate_media(media="null")
         page.goto(path.as_uri() + (link and f"#{link}"))
         return settled(page) if wait else page
 
+    events.clear()
     yield opened
-    page.close()
-    assert {event for event in events if not event.startswith("blob:")} <= {path.as_uri()}
+    assert {event for event in events if not event.startswith("blob:")} <= {path.as_uri() for path in paths}

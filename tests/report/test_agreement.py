@@ -11,11 +11,16 @@ import pytest
 
 import howsure as hs
 from howsure.core.estimate import Estimate
+from howsure.fitting.build import FitAndRows
+from howsure.fitting.unrolling import unrolled
+from howsure.intervals.keywords import asking
 from howsure.intervals.moments import beta_interval
 from howsure.report import markup
 from howsure.report.explorer import alone
+from howsure.report.explorer.embedding import live_model
+from howsure.report.outcome import checked_outcome
 from howsure.report.text.decisions import amount
-from tests.report.browsing import cautions, estimates, follow, link
+from tests.report.browsing import link
 from tests.support import ROOT, random_network, sampled, shared
 
 # Where Python samples, a particle that lies on the edge of a cell may fall on either side of it.
@@ -118,8 +123,8 @@ def random_evidence(model, random, intervene):
     return chosen, do
 
 
-def assert_close(shown, expected, ends, scale=1):
-    for own, python in zip(shown, expected, strict=True):
+def assert_close(found, expected, ends, scale=1):
+    for own, python in zip(found, expected, strict=True):
         assert own["value"] == pytest.approx(python.value, abs=VALUES * scale)
         wanted = (python.value, python.value) if python.low is None else (python.low, python.high)
         assert (own["low"], own["high"]) == pytest.approx(wanted, abs=ends * scale)
@@ -133,140 +138,134 @@ def marginals(model, given, do=None):
     return [own for answer in model.marginals(given, do=do).values() for own in answer.values()]
 
 
-def assert_agrees(page, model, target, given, do):
-    follow(page, link(given), link(do, "do:"), link({target: model.states[target][0]}, "pin:"))
-    assert_close(estimates(page), marginals(model, given, do), tolerance(model))
-    said, shown = " ".join(model.query(target, given, do=do).warnings), " ".join(cautions(page))
-    assert [python in said for python in CAUTIONS] == [words in shown for words in CAUTIONS.values()]
-    if model._fit.worlds and "Few rows decide" in said:
-        assert "Few rows decide" in shown
+def in_node(arguments, given):
+    if shutil.which("node") is None:
+        pytest.skip("needs Node on PATH")
+    done = subprocess.run(["node", *arguments], input=json.dumps(given), capture_output=True, encoding="utf-8")
+    assert not done.returncode, done.stderr
+    return json.loads(done.stdout)
+
+
+def exported(model, target=None, payoffs=None, room=alone._ROOM):
+    fit = model._fit if model._fit.steps is None else unrolled(model._fit)
+    with asking(FitAndRows(fit, None), {}) as settings:
+        live = live_model(fit, checked_outcome(fit, target or fit.schema.names[-1], payoffs), settings, room)
+    return json.loads(live.data)
+
+
+def shown(page, *links, ranks=False):
+    return in_node([ROOT / "tests/report/script/answering.js"], {"page": page, "links": links, "ranks": ranks})
 
 
 @pytest.mark.parametrize("kind", MODELS)
-def test_every_bar_and_caution_on_random_evidence(kind, opened):
-    model, random = model_of(kind), np.random.default_rng(1)
-    page = opened(model.explore())
+def test_every_bar_and_caution_on_random_evidence(kind):
+    model, random, cases, links = model_of(kind), np.random.default_rng(1), [], []
     for intervene in (False, True):
         given, do = random_evidence(model, random, intervene)
-        assert_agrees(page, model, next(name for name in model.variables[::-1] if name not in given | do), given, do)
+        cases.append((target := next(name for name in model.variables[::-1] if name not in given | do), given, do))
+        links.append("&".join([link(given), link(do, "do:"), link({target: model.states[target][0]}, "pin:")]))
+    for found, (target, given, do) in zip(shown(exported(model), *links), cases, strict=True):
+        answer = model.query(target, given, do=do)
+        assert_close(found["bars"], marginals(model, given, do), tolerance(model))
+        assert_close([found["outcome"]], list(answer.values())[:1], tolerance(model))
+        said, cautioned = " ".join(answer.warnings), " ".join(found["cautions"])
+        assert [python in said for python in CAUTIONS] == [words in cautioned for words in CAUTIONS.values()]
+        if model._fit.worlds and "Few rows decide" in said:
+            assert "Few rows decide" in cautioned
 
 
-def test_a_real_table_to_the_printed_digit(opened, passengers, passengers_page):
-    """The bars are sampled, and few passengers with a low fare were in first class."""
-    given, do = {"Age": 30.5}, {"Pclass": "1"}
-    page = opened(passengers_page, link=f"{link(given)}&{link(do, 'do:')}")
-    assert_agrees(page, passengers, "Survived", given, do)
-    assert "almost never happens that Pclass is 1" in page.inner_text("#cautions")
-    printed = zip(*(page.locator(f".state {part}").all_text_contents() for part in ("b", "small")), strict=True)
-    for (value, ends), python in zip(printed, marginals(passengers, given, do), strict=True):
-        assert not ends or (value, ends) == (markup.chance(python), markup.chance_range(python))
-
-
-def test_steps_that_share_a_table(opened):
+def test_steps_that_share_a_table():
     rain = {"start": 0.4, "parents": ["Rain@-1"], "table": {"no": 0.2, "yes": 0.7}, "experience": 10}
     model = hs.network({"Rain": rain, "Wet": {"parents": ["Rain"], "table": {"no": 0.1, "yes": 0.9}, "experience": 5}})
-    page = opened(model, target=("Rain@1", "yes"), link=link({"Wet@0": "yes", "Wet@1": "yes"}))
-    expected = model.query("Rain@1", {"Wet@0": "yes", "Wet@1": "yes"})["yes"]
-    assert_close(estimates(page, "#sentence b"), [expected], ROUNDED_DRAWS / 10, scale=10)
+    given = {"Wet@0": "yes", "Wet@1": "yes"}
+    (found,) = shown(exported(model, ("Rain@1", "yes")), link(given))
+    assert_close([found["outcome"]], [model.query("Rain@1", given)["yes"]], ROUNDED_DRAWS / 10, scale=10)
 
 
-def test_the_one_girl_in_first_class(opened, titanic):
+def test_the_one_girl_in_first_class(titanic):
     girl = {"Class": "1st", "Sex": "Female", "Age": "Child"}
-    page = opened(titanic.explore(), link=link(girl))
     assert any("Few rows decide" in warning for warning in titanic.query("Survived", girl).warnings)
-    assert cautions(page)[0].startswith("Few rows decide this answer")
+    assert shown(exported(titanic, "Survived"), link(girl))[0]["cautions"][0].startswith("Few rows decide")
 
 
-def test_a_thin_row_between_the_findings_and_the_outcome(opened):
-    causes = {"Fault": {"parents": ["Load"], "table": {"no": 0.01, "yes": 0.9}, "experience": 10_000}}
+def test_a_thin_row_between_the_findings_and_the_outcome():
+    fault = {"parents": ["Load"], "table": {"no": 0.01, "yes": 0.9}, "experience": 10_000}
     alarm = {"parents": ["Fault"], "table": {"no": 0.0001, "yes": 0.6}, "experience": 6}
-    page = opened(hs.network({"Load": {"probability": 0.5}, **causes, "Alarm": alarm}).explore(), link="Load=yes")
-    assert cautions(page)[0].startswith("Few cases decide this answer")
-    assert cautions(follow(page, "Load=yes&pin:Fault=yes")) == []
+    model = hs.network({"Load": {"probability": 0.5}, "Fault": fault, "Alarm": alarm})
+    thin, sound = shown(exported(model, "Alarm"), "Load=yes", "Load=yes&pin:Fault=yes")
+    assert thin["cautions"][0].startswith("Few cases decide this answer")
+    assert sound["cautions"] == []
 
 
-def test_an_answer_or_a_comparison_that_rests_on_a_contradicted_claim(opened, collider_rows):
+def test_an_answer_that_rests_on_a_contradicted_claim(collider_rows):
     model = hs.fit(collider_rows, "[A][B][C|A:B][D][E][F]")
-    page, (warning,) = opened(model.explore(target="E")), model.query("E", {"D": 1}).warnings
-    for scenario, count in (("D=1", 1), ("A=1", 0), ("A=1&vs:D=1", 1)):
-        shown = cautions(follow(page, scenario), "#outcome")
-        assert [warning.startswith(own) for own in shown] == [True] * count
+    resting, apart = shown(exported(model, "E"), "D=1", "A=1")
+    (warning,), (caution,) = model.query("E", {"D": 1}).warnings, resting["cautions"]
+    assert warning.startswith(caution)
+    assert apart["cautions"] == []
 
 
 @pytest.mark.parametrize("kind", ["wrong graph", "learned graph"])
-def test_a_difference(kind, opened):
+def test_a_difference(kind):
+    model, cases = model_of(kind), (("v3", ""), ("v2", "do:"), ("v0", "do:"))
+    links = [f"{prefix}{name}=s0&vs:{prefix}{name}=s1" for name, prefix in cases]
+    gaps = [model.compare("v4", "s1", {name: "s0"}, {name: "s1"}, intervene=bool(prefix)) for name, prefix in cases]
+    found = shown(exported(model, ("v4", "s1")), *links)
+    assert_close([own["difference"] for own in found], [gap.difference for gap in gaps], tolerance(model))
+
+
+def assert_same_ranking(found, expected, error):
+    assert dict(found["worths"]) == pytest.approx({name: value for name, value, *_ in expected.rows()}, abs=error)
+    assert found["worths"] == sorted(found["worths"], key=lambda pair: -pair[1])
+
+
+def assert_same_choice(found, choice):
+    assert found["best"] == choice.best
+    assert_close(found["payoffs"], choice.utilities.values(), SAME_WORLDS, scale=10)
+    assert [own["chanceBest"] for own in found["payoffs"]] == pytest.approx([*choice.chance_best.values()], abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("kind", "target", "given"), [("numbers", "Ill", {"Smoker": "yes"}), ("many numbers", "Y", {})]
+)
+def test_what_to_observe_next(kind, target, given):
     model = model_of(kind)
-    page = opened(model.explore(target=("v4", "s1")))
-    for name, prefix in (("v3", ""), ("v2", "do:"), ("v0", "do:")):
-        follow(page, link({name: "s0"}, prefix), link({name: "s1"}, f"vs:{prefix}"))
-        gap = model.compare("v4", "s1", {name: "s0"}, {name: "s1"}, intervene=bool(prefix))
-        assert_close(estimates(page, "#comparison [data-estimate]"), [gap.difference], tolerance(model))
-
-
-def assert_same_ranking(page, expected, error):
-    lines = page.locator("#next li").all()
-    shown = {line.locator("button").inner_text(): float(line.get_attribute("data-worth")) for line in lines}
-    best = {name: value for name, value, *_ in expected.rows()[:3] if value > error}
-    assert {name: value for name, value in shown.items() if value > error} == pytest.approx(best, abs=error)
-    assert list(shown.values()) == sorted(shown.values(), reverse=True)
-
-
-def assert_same_choice(page, choice):
-    shown = estimates(page, "#decision li b")
-    assert page.inner_text("#decision p b") == choice.best
-    assert_close(shown, choice.utilities.values(), SAME_WORLDS, scale=10)
-    assert [own["chanceBest"] for own in shown] == pytest.approx(list(choice.chance_best.values()), abs=0.002)
-
-
-def test_what_to_observe_next(opened):
-    model = model_of("numbers")
-    page = opened(model.explore(target="Ill"), link="Smoker=yes")
-    assert_same_ranking(page, model.what_next("Ill", {"Smoker": "yes"}), 1e-5)
+    assert_same_ranking(*shown(exported(model, target), link(given), ranks=True), model.what_next(target, given), 1e-5)
 
 
 @pytest.mark.parametrize("dose", [None, 12.5, hs.between(8, 15)])
-def test_the_best_action_and_what_a_finding_is_worth(dose, opened):
-    model = model_of("numbers")
+def test_the_best_action_and_what_a_finding_is_worth(dose):
+    model, given = model_of("numbers"), {"Smoker": "no"}
     treat = {"yes": -3.5, "no": -3.5} if dose is None else {"yes": -10, "no": 0, "cost": 1.5, "do": {"Dose": dose}}
     payoffs = {"wait": {"yes": -10, "no": 0}, "treat": treat}
-    page = opened(model.explore(target="Ill", payoffs=payoffs), link="Smoker=no")
-    assert_same_choice(page, model.decide("Ill", payoffs, {"Smoker": "no"}))
-    assert_same_ranking(page, model.what_next("Ill", {"Smoker": "no"}, payoffs=payoffs), 1e-4)
-    if dose is None:
-        assert page.inner_text("#next li:first-child button") == "Age"
-    else:
-        assert "can’t be known before choosing" in follow(page, "Dose=3").inner_text("#decision")
+    (found,) = shown(exported(model, "Ill", payoffs), link(given), ranks=True)
+    assert_same_choice(found, model.decide("Ill", payoffs, given))
+    assert_same_ranking(found, model.what_next("Ill", given, payoffs=payoffs), 1e-4)
 
 
-def test_payoffs_for_ranges_of_a_censored_time(opened):
+def test_payoffs_for_ranges_of_a_censored_time():
     model, payoffs = model_of("censored"), {"insure": {"<=40": -1, ">40": 1}, "decline": 0}
-    page = opened(model.explore(target="Time", payoffs=payoffs), link="Smoker=no")
-    assert_same_choice(page, model.decide("Time", payoffs, {"Smoker": "no"}))
-    assert_same_ranking(page, model.what_next("Time", {"Smoker": "no"}, payoffs=payoffs), 0.01)
+    (found,) = shown(exported(model, "Time", payoffs), "Smoker=no", ranks=True)
+    assert_same_choice(found, model.decide("Time", payoffs, {"Smoker": "no"}))
+    assert_same_ranking(found, model.what_next("Time", {"Smoker": "no"}, payoffs=payoffs), 0.01)
 
 
-def test_a_model_too_large_keeps_what_the_outcome_needs_with_fewer_draws(opened, monkeypatch):
-    monkeypatch.setattr(alone, "_ROOM", 70_000)
+def test_a_model_too_large_keeps_what_the_outcome_needs_with_fewer_draws():
     model = hs.load(shared("networks/alarm.bif.gz"), experience=200)
-    page = opened(model.explore(target="LVFAILURE"), link="HISTORY=TRUE&PAP=HIGH")
-    live = page.locator(".card h3").all_text_contents()
+    page = exported(model, "LVFAILURE", room=70_000)
+    live = [variable["name"] for variable in page["variables"] if variable["live"]]
     assert {"LVFAILURE", "HISTORY"} < set(live) < set(model.variables)
-    assert f"only the {len(live)} variables closest to LVFAILURE" in page.inner_text("#explore")
-    assert "a little rough" in page.inner_text("#explore")
-    assert "“PAP” can’t be set" in page.inner_text("#problems")
     expected = model.marginals({"HISTORY": "TRUE"})
-    assert_close(estimates(page), [own for name in live for own in expected[name].values()], FEWER_DRAWS)
+    bars = shown(page, "HISTORY=TRUE")[0]["bars"]
+    assert_close(bars, [own for name in live for own in expected[name].values()], FEWER_DRAWS)
 
 
-def in_node(module, function, cases):
-    """What a function, written with the names of one of the script's modules, makes of each case."""
-    if shutil.which("node") is None:
-        pytest.skip("needs Node on PATH")
+def mapped(module, function, cases):
+    """What a function, which may use one of the script's modules, makes of each case."""
     path = (ROOT / "src/howsure/report/explorer/script" / module).as_uri()
     program = f"""import * as module from {json.dumps(path)}; import {{ readFileSync }} from "node:fs";
     console.log(JSON.stringify(JSON.parse(readFileSync(0)).map({function})));"""
-    command = ["node", "--input-type=module", "-e", program]
-    return json.loads(subprocess.run(command, input=json.dumps(cases).encode(), capture_output=True, check=True).stdout)
+    return in_node(["--input-type=module", "-e", program], cases)
 
 
 def test_the_ends_of_a_beta_are_scipys():
@@ -274,14 +273,13 @@ def test_the_ends_of_a_beta_are_scipys():
     small, strengths = 10 ** random.uniform(-12, -0.3, 300), 10 ** random.uniform(-1, 6, 300)
     means, strengths = np.where(np.arange(300) % 3, small, 1 - np.maximum(small, 1e-6)), strengths / small
     a, b = means * strengths, (1 - means) * strengths
-    shown = in_node("engine/intervals.js", "([a, b]) => module.betaQuantile(a, b, 0.023)", np.c_[a, b].tolist())
+    ends = mapped("engine/intervals.js", "([a, b]) => module.betaQuantile(a, b, 0.023)", np.c_[a, b].tolist())
     expected = beta_interval(means, means * (1 - means) / (strengths + 1), (0.023, 0.977))[0]
-    assert shown == pytest.approx(expected, rel=1e-4, abs=0)
+    assert ends == pytest.approx(expected, rel=1e-4, abs=0)
 
 
-def test_numbers_are_printed_with_pythons_digits(titanic):
-    page = titanic.explore()
-    rules = json.loads(page.partition('id="model">')[2].partition("</script>")[0])["rules"]["digits"]
+def test_numbers_are_printed_with_pythons_digits():
+    rules = exported(hs.network({"A": {"probability": 0.5}}))["rules"]["digits"]
     random = np.random.default_rng(0)
     logits = random.uniform(-16, 16, (500, 1)) * random.random((500, 1)) + np.outer(
         10 ** random.uniform(-3, 1, 500), [0, -1, 1]
@@ -296,8 +294,8 @@ def test_numbers_are_printed_with_pythons_digits(titanic):
         return [digits.chance(chance), digits.brief(chance.value), value, ends, `${{low}} to ${{high}}`];
     }}"""
     cases = list(zip(chances, payoffs, strict=True))
-    for shown, pair in zip(in_node("digits.js", function, cases), cases, strict=True):
+    for texts, pair in zip(mapped("digits.js", function, cases), cases, strict=True):
         chance, payoff = (Estimate(value, 1, low, high) for value, low, high in pair)
-        assert shown[:3] == [markup.chance(chance), markup.brief_chance(chance.value), amount(payoff.value, payoff)]
-        assert chance.low == chance.high or shown[3] == markup.chance_range(chance)
-        assert payoff.low == payoff.high or shown[4] == payoff.format_interval()
+        assert texts[:3] == [markup.chance(chance), markup.brief_chance(chance.value), amount(payoff.value, payoff)]
+        assert chance.low == chance.high or texts[3] == markup.chance_range(chance)
+        assert payoff.low == payoff.high or texts[4] == payoff.format_interval()

@@ -243,6 +243,25 @@ def test_in_a_viewer_with_a_blob_for_its_address(opened, report):
     assert findings(settled(frame)) == ["Sex is Female"]
 
 
+def test_a_model_too_large_says_what_is_left_out(opened, monkeypatch):
+    monkeypatch.setattr(alone, "_ROOM", 20_000)
+    chain = {
+        name: {"parents": [last], "table": {"no": 0.2, "yes": 0.7}, "experience": 30}
+        for last, name in pairwise("ABCDEFGHIJKLMNOP")
+    }
+    page = opened(hs.network({"A": {"probability": 0.5}} | chain).explore(target="A"), link="B=yes&P=no")
+    assert f"only the {page.locator('.card').count()} variables closest to A" in page.inner_text("#explore")
+    assert "a little rough" in page.inner_text("#explore")
+    assert (findings(page), "“P” can’t be set" in page.inner_text("#problems")) == (["B is yes"], True)
+
+
+def test_what_an_action_changes_can_not_be_known_before_choosing(opened, numbers):
+    payoffs = {"wait": {"yes": -10, "no": 0}, "treat": {"yes": -10, "no": 0, "do": {"Age": 30}}}
+    page = opened(numbers.explore(target="Ill", payoffs=payoffs))
+    assert page.inner_text("#decision p b") == "treat"
+    assert "can’t be known before choosing" in follow(page, "Age=50").inner_text("#decision")
+
+
 def test_a_model_without_room_says_why(opened, monkeypatch):
     titanic = hs.fit(titanic_counts(), STRUCTURE, weights="People", prior="laplace")
     monkeypatch.setattr(alone, "_ROOM", 1_200)

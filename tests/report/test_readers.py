@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import howsure as hs
+from howsure.report.markup import chance, chance_range
 from tests.report.browsing import address, cautions, click, estimates, findings, follow, settled, state
 from tests.support import shared
 
@@ -25,21 +26,33 @@ SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("#explore :is
     .map((own) => 0.75 * parseFloat(getComputedStyle(own).fontSize) * (own.getScreenCTM?.().a ?? 1)))"""
 
 
-def report_of(folder, table, columns, **options):
-    model = hs.fit(pl.read_csv(shared(f"tables/{table}"), columns=columns))
-    return model.report(folder.mktemp("page") / "report.html", **options).read_text(encoding="utf-8")
+def fitted(table, columns):
+    return hs.fit(pl.read_csv(shared(f"tables/{table}"), columns=columns))
+
+
+@pytest.fixture(scope="module")
+def passengers():
+    return fitted("titanic-passengers.csv", ["Survived", "Pclass", "Sex", "Age", "Fare"])
+
+
+@pytest.fixture(scope="module")
+def passengers_page(passengers):
+    return passengers.explore(target="Survived")
 
 
 @pytest.fixture(scope="module")
 def german(tmp_path_factory):
-    columns = ["checking", "duration", "history", "risk"]
-    return report_of(tmp_path_factory, "german-credit.csv", columns, target="risk", payoffs=LENDING)
+    model, folder = (
+        fitted("german-credit.csv", ["checking", "duration", "history", "risk"]),
+        tmp_path_factory.mktemp("german"),
+    )
+    return model.report(folder / "report.html", target="risk", payoffs=LENDING).read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
-def pima(tmp_path_factory):
+def pima():
     payoffs = {"test": {"1": 4, "0": -1}, "wait": 0}
-    return report_of(tmp_path_factory, "pima.csv", ["glucose", "age", "diabetes"], target="diabetes", payoffs=payoffs)
+    return fitted("pima.csv", ["glucose", "age", "diabetes"]).explore(target="diabetes", payoffs=payoffs)
 
 
 def test_a_number_that_can_change_the_best_action_is_suggested(opened, german):
@@ -67,6 +80,17 @@ def test_each_statement_names_its_scenario_and_the_payoffs_are_stated(opened, ge
     assert "lend pays −5 if risk is bad and 1 if risk is good; refuse pays 0" in page.inner_text("#outcome")
 
 
+def test_every_bar_is_pythons_to_the_printed_digit(opened, passengers, passengers_page):
+    page = opened(passengers_page, link="Age=30.5&do:Pclass=1")
+    expected = passengers.marginals({"Age": 30.5}, do={"Pclass": "1"})
+    printed = zip(*(page.locator(f".state {part}").all_text_contents() for part in ("b", "small")), strict=True)
+    for texts, (name, label) in zip(printed, [(name, own) for name in expected for own in expected[name]], strict=True):
+        python = expected[name][label]
+        certain = name in ("Age", "Pclass")
+        assert texts == ((f"{python.value:.0%}", "") if certain else (chance(python), chance_range(python)))
+    assert "almost never happens that Pclass is 1" in page.inner_text("#cautions")
+
+
 def test_a_thin_scenario_keeps_its_warnings_when_it_is_kept(opened, passengers_page):
     page = opened(passengers_page, link="Pclass=1&Sex=male&Age=0.1&Fare=9")
     thin = cautions(page)
@@ -76,8 +100,8 @@ def test_a_thin_scenario_keeps_its_warnings_when_it_is_kept(opened, passengers_p
     assert (cautions(page), cautions(page, "#comparison")) == ([], thin)
 
 
-def test_a_certain_side_of_a_comparison_has_no_empty_brackets(opened, passengers_page):
-    text = opened(passengers_page, link="Survived=1&vs:Sex=male").inner_text("#comparison")
+def test_a_certain_side_of_a_comparison_has_no_empty_brackets(opened, pima):
+    text = opened(pima, link="diabetes=1&vs:age=30").inner_text("#comparison")
     assert "(this scenario): 100%\n" in text
     assert "()" not in text
 

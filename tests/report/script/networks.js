@@ -57,7 +57,7 @@ export function modelOf(sizes, networks, exact = true) {
     ...costs,
   };
   const rules = { inference, noBits: 1e-9 };
-  return new Model({ variables, cells, conditionals, refits, rules }, { floats: Float32Array.from(floats) });
+  return new Model({ variables, cells, conditionals, refits, rules }, { floats: Float32Array.from(floats) }, null);
 }
 
 /** Every state's chance, by visiting every case of every network. NaN where the findings are impossible. */
