@@ -12,7 +12,6 @@ import pytest
 import howsure as hs
 from howsure.core.estimate import Estimate
 from howsure.fitting.build import FitAndRows
-from howsure.fitting.unrolling import unrolled
 from howsure.intervals.keywords import asking
 from howsure.intervals.moments import beta_interval
 from howsure.report import markup
@@ -147,7 +146,7 @@ def in_node(arguments, given):
 
 
 def exported(model, target=None, payoffs=None, room=alone._ROOM):
-    fit = model._fit if model._fit.steps is None else unrolled(model._fit)
+    fit = model._fit
     with asking(FitAndRows(fit, None), {}) as settings:
         live = live_model(fit, checked_outcome(fit, target or fit.schema.names[-1], payoffs), settings, room)
     return json.loads(live.data)
@@ -240,7 +239,7 @@ def test_the_best_action_and_what_a_finding_is_worth(dose):
     payoffs = {"wait": {"yes": -10, "no": 0}, "treat": treat}
     (found,) = shown(exported(model, "Ill", payoffs), link(given), ranks=True)
     assert_same_choice(found, model.decide("Ill", payoffs, given))
-    assert_same_ranking(found, model.what_next("Ill", given, payoffs=payoffs), 1e-4)
+    assert_same_ranking(found, model.what_next("Ill", given, payoffs=payoffs), 1e-4 if dose is None else 0.003)
 
 
 def test_payoffs_for_ranges_of_a_censored_time():

@@ -244,7 +244,7 @@ def test_in_a_viewer_with_a_blob_for_its_address(opened, report):
 
 
 def test_a_model_too_large_says_what_is_left_out(opened, monkeypatch):
-    monkeypatch.setattr(alone, "_ROOM", 20_000)
+    monkeypatch.setattr(alone, "_ROOM", 8_000)
     chain = {
         name: {"parents": [last], "table": {"no": 0.2, "yes": 0.7}, "experience": 30}
         for last, name in pairwise("ABCDEFGHIJKLMNOP")

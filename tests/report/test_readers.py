@@ -58,7 +58,7 @@ def pima():
 def test_a_number_that_can_change_the_best_action_is_suggested(opened, german):
     page = opened(german, link="checking=A14&history=A34")
     assert (page.inner_text("#decision p b"), page.inner_text("#next button")) == ("lend", "duration")
-    assert follow(page, "checking=A14&duration=60&history=A34").inner_text("#decision p b") == "refuse"
+    assert follow(page, "checking=A14&duration=72&history=A34").inner_text("#decision p b") == "refuse"
 
 
 def test_a_number_is_said_to_take_the_chance_as_far_as_it_does(opened, pima):

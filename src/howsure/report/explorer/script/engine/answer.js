@@ -23,10 +23,10 @@ export class Answer {
    * @param {Model} model
    * @param {Finding[]} findings
    * @param {number[] | null} targets One; null for every variable; or none, for the findings' probability.
-   * @param {boolean} oneSample Whether to sample, even where that could be spared.
+   * @param {boolean} quickly Whether to take the quicker way, even where that is to sample.
    * @returns {Work<Answer>}
    */
-  static *of(model, findings, targets, oneSample = false) {
+  static *of(model, findings, targets, quickly = false) {
     const describes = findings.every(
       ({ variable, forced, number }) => !forced && !(number !== null && model.variables[variable].range),
     );
@@ -34,7 +34,7 @@ export class Answer {
     const byEvidence = believed.length > 1 && believed[0].lanes === 1 && targets?.length !== 0;
     const found = [];
     for (const refit of believed) {
-      const wishes = { whole: byEvidence || targets?.length === 0, oneSample };
+      const wishes = { whole: byEvidence || targets?.length === 0, quickly };
       found.push({ refit, ...(yield* solved(model.rules.inference, refit, findings, targets, wishes)) });
     }
     const logs = found.map(({ refit, logs }) =>
@@ -151,20 +151,25 @@ export class Answer {
   }
 
   /**
-   * The chance of each of a variable's pieces. Within a cell, cases fall as the data does.
+   * The chance of each of a variable's pieces, times another. Within a cell, cases fall as the data does.
    * @param {number} variable
+   * @param {Drawn} factor Stored worlds each have their own.
    */
-  byPiece(variable) {
+  byPiece(variable, factor) {
     const { pieces } = this.model.variables[variable];
     const chances = pieces.map(() => 0);
     for (const { refit, shares, weight } of this.parts.filter((part) => part.weight)) {
       const [{ ofPieces, states }, cells] = [refit.nodes[variable].cells, shares.get(variable) ?? new Float64Array(0)];
       const masses = states.map(() => 0);
       for (const [piece, cell] of ofPieces.entries()) masses[cell] += pieces[piece];
-      for (const [piece, cell] of ofPieces.entries()) {
-        const chance = meanOf(cells.subarray(cell * refit.lanes, (cell + 1) * refit.lanes));
-        chances[piece] += (weight * chance * pieces[piece]) / masses[cell];
-      }
+      const factors = refit.lanes > 1 ? factor.draws[0].subarray(refit.firstWorld) : [factor.value];
+      const joint = states.map((_, cell) =>
+        meanOf(
+          cells.subarray(cell * refit.lanes, (cell + 1) * refit.lanes).map((share, lane) => share * factors[lane] || 0),
+        ),
+      );
+      for (const [piece, cell] of ofPieces.entries())
+        chances[piece] += (weight * joint[cell] * pieces[piece]) / masses[cell];
     }
     return chances;
   }

@@ -5,11 +5,11 @@ import { Answer } from "./answer.js";
 import { total } from "./arrays.js";
 import { decided, paidChances } from "./choice.js";
 import { estimateOf } from "./intervals.js";
-import { isQuick } from "./solving.js";
 
 /** @import { Finding, Outcome } from "../scenario.js" */
 /** @import { Work } from "../slices.js" */
 /** @import { Choice } from "./choice.js" */
+/** @import { Drawn } from "./intervals.js" */
 /** @import { Model } from "./model.js" */
 
 const KEPT_ANSWERS = 16;
@@ -31,16 +31,16 @@ export class Questions {
    * Without its draws, unless those were wanted before.
    * @param {Finding[]} findings
    * @param {number[] | null} targets
-   * @param {boolean} oneSample
+   * @param {boolean} quickly
    * @returns {Work<Answer>}
    */
-  *values(findings, targets, oneSample = false) {
+  *values(findings, targets, quickly = false) {
     const key = JSON.stringify([
       targets,
-      oneSample,
+      quickly,
       findings.map((own) => [own.variable, own.state, own.number, own.forced, own.weights]),
     ]);
-    const answer = this.#recent.get(key) ?? (yield* Answer.of(this.model, findings, targets, oneSample));
+    const answer = this.#recent.get(key) ?? (yield* Answer.of(this.model, findings, targets, quickly));
     this.#recent.delete(key);
     this.#recent.set(key, answer);
     if (this.#recent.size > KEPT_ANSWERS) this.#recent.delete([...this.#recent.keys()][0]);
@@ -100,20 +100,15 @@ export class Questions {
    * @returns {Work<(variable: number) => number[][]>}
    */
   *#joints(target, findings, ranges) {
-    const { model } = this;
     const isSet = findings.some(({ variable }) => variable === target);
-    /** @type {{chance: number, given: Answer}[]} */
+    /** @type {{chance: Drawn, given: Answer}[]} */
     const parts = [];
-    let oneSample;
-    for (const [state, { value }] of paidChances(yield* this.values(findings, [target]), target, ranges).entries()) {
+    for (const [state, chance] of paidChances(yield* this.answer(findings, [target]), target, ranges).entries()) {
       const finding = { variable: target, state, number: null, forced: false, weights: ranges?.[state] };
-      const supposed = isSet || !value ? findings : withFinding(findings, finding);
-      // Where stored worlds have too many cells to sum over, one sample serves every variable.
-      oneSample ??=
-        model.believed[0].lanes > 1 && !(yield* isQuick(model.rules.inference, model.believed[0], supposed));
-      parts.push({ chance: value, given: yield* this.values(supposed, null, oneSample) });
+      const supposed = isSet || !chance.value ? findings : withFinding(findings, finding);
+      parts.push({ chance, given: yield* this.values(supposed, null, true) });
     }
-    return (variable) => parts.map(({ chance, given }) => given.byPiece(variable).map((own) => chance * own));
+    return (variable) => parts.map(({ chance, given }) => given.byPiece(variable, chance));
   }
 
   /**

@@ -31,15 +31,15 @@ import { sampled } from "./weighting.js";
  * @param {Refit} refit
  * @param {Finding[]} findings
  * @param {number[] | null} targets One or none; or null for every variable.
- * @param {{whole?: boolean, oneSample?: boolean}} wishes For the findings' probability too, and for no exact sums.
+ * @param {{whole?: boolean, quickly?: boolean}} wishes For the findings' probability too, and for no preference for exact sums.
  * @returns {Work<Solved>}
  */
-export function* solved(rules, refit, findings, targets, { whole = false, oneSample = false } = {}) {
+export function* solved(rules, refit, findings, targets, { whole = false, quickly = false } = {}) {
   const evidence = new Evidence(refit, findings);
   const open = (targets ?? refit.order).filter((variable) => !evidence.known.has(variable));
-  const plan = oneSample ? null : yield* exactPlan(rules, evidence, targets && open, whole);
+  const plan = yield* exactPlan(quickly ? { ...rules, exactPreference: 1 } : rules, evidence, targets && open, whole);
   const found = yield* plan ? plan.run(refit.lanes) : sampled(rules, evidence, open);
-  for (const variable of !plan && !oneSample && !targets && refit.size <= rules.mostSeparate ? open : []) {
+  for (const variable of !plan && !quickly && !targets && refit.size <= rules.mostSeparate ? open : []) {
     const alone = yield* exactPlan(rules, evidence, [variable], false);
     for (const pair of alone ? (yield* alone.run(refit.lanes)).shares : []) found.shares.set(...pair);
   }
@@ -54,16 +54,6 @@ export function* solved(rules, refit, findings, targets, { whole = false, oneSam
     }
   }
   return found;
-}
-
-/**
- * Whether every variable's chances are summed exactly.
- * @param {Inference} rules
- * @param {Refit} refit
- * @param {Finding[]} findings
- */
-export function* isQuick(rules, refit, findings) {
-  return (yield* exactPlan(rules, new Evidence(refit, findings), null, true)) !== null;
 }
 
 /**
