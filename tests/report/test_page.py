@@ -169,7 +169,7 @@ def test_a_huge_table_is_cut_with_a_note(tmp_path):
     table = pl.DataFrame(
         {name: [f"{name}{code}" for code in random.integers(size, size=900)] for name, size in sizes.items()}
     )
-    page = report_of(hs.fit(table, "[A][B][C|A:B]"), tmp_path, questions=[])
+    page = report_of(hs.fit(table, "[A][B][C|A:B]", prior="laplace"), tmp_path, questions=[])
     assert "cut to 300 of its 324 rows" in page.text
     assert "cut to the 24 likeliest of its 30 states" in page.text
 
