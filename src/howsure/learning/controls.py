@@ -24,13 +24,14 @@ class Controls:
     # The prior variance of a block of coefficients starts at so many times their sampling variance. The data then
     # moves it (MacKay 1992), and this start counts as one more coefficient.
     trend_prior: float = 4.0
-    named_trend_prior: float = 16.0  # of causes that a user names: shrinking a confounder leaves part of its bias
+    named_trend_prior: float = 32.0  # of causes that a user names: shrinking a confounder leaves part of its bias
     outlier_prior: float = 1e4  # all but flat, so that no group borrows another's outlier
     bend_prior: float = 0.5
     spread_prior: float = 0.5  # for how a parent changes a number's spread and skew
-    # Shared among all two-way interactions. The effects of causes that a user names are wanted in subgroups too.
-    interaction_prior: float = 30.0
-    named_interaction_prior: float = 150.0
+    interaction_prior: float = 30.0  # shared among all of a family's interactions
+    # The effects of causes that a user names are wanted in subgroups too. With this many coefficients of pairs, each
+    # starts at its sampling variance. Fewer are all but free, and more would blur every prediction.
+    named_pairs: float = 48.0
     variance_noise: bool = True  # each world draws these variances too
 
     bends: int = 4

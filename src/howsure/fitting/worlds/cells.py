@@ -109,7 +109,7 @@ class Cells:
 
     def cases(self, variable: int, first: bool = False) -> Cases:
         family, sample = list(self._layout.family(variable)), self.sample
-        lines = np.flatnonzero(self._lines(variable))
+        lines, effects = np.flatnonzero(self._lines(variable)), sample.effects.get(variable, 1.0)
         codes = self.codes[: len(self.codes) if self._by_lane[family].any() else 1, family][..., lines]
         weights, lane_weights = sample.weights[lines], sample.world_weights[:, lines]
         if first:
@@ -117,14 +117,14 @@ class Cells:
             weights, lane_weights = weights * factors, lane_weights * factors
         if variable in self._stretches:
             lows, highs = self._stretches[variable][..., lines].swapaxes(0, 1)
-            return Cases(np.ascontiguousarray(codes[:, :-1]), lows, highs, weights, lane_weights, sample.lump)
+            return Cases(np.ascontiguousarray(codes[:, :-1]), lows, highs, weights, lane_weights, effects)
         if len(codes) == 1 and len(lines):
             kinds_of, kinds = combinations(codes[0], [self.sizes[member] for member in family])
             if 4 * kinds_of.shape[1] < 3 * len(lines):
                 codes, weights = kinds_of[None].astype(np.int16), np.asarray(np.bincount(kinds, weights), float)
                 lane_weights = np.array([np.bincount(kinds, lane) for lane in lane_weights], np.float32)
         lows = codes[:, -1].astype(np.float32)
-        return Cases(np.ascontiguousarray(codes[:, :-1]), lows, lows + 1, weights, lane_weights, sample.lump)
+        return Cases(np.ascontiguousarray(codes[:, :-1]), lows, lows + 1, weights, lane_weights, effects)
 
     def refill(
         self, conditionals: Sequence[Conditional], random: np.random.Generator, everything: bool = False

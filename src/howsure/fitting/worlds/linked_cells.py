@@ -95,7 +95,7 @@ class LinkedCells(Cells):
         cases, sizes = super().cases(variable, first), self._family_sizes(variable)
         if len(cases.lows) > 1 and variable not in self._stretches and math.prod(sizes) < 2 * len(cases.weights):
             cases = counted(cases, sizes)
-        return cases if self.sample.repeats(variable) else cases._replace(lump=1.0)
+        return cases
 
     def refill(
         self, conditionals: Sequence[Conditional], random: np.random.Generator, everything: bool = False

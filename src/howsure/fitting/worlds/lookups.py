@@ -50,4 +50,6 @@ def counted(cases: Cases, sizes: list[int]) -> Cases:
     lane_weights = [np.bincount(*lane, size)[kinds] for lane in zip(places, cases.lane_weights, strict=True)]
     codes = np.array(np.unravel_index(kinds, sizes), np.int16)[None]
     lows = codes[:, -1].astype(np.float32)
-    return Cases(codes[:, :-1].copy(), lows, lows + 1, weights[kinds], np.array(lane_weights, np.float32), cases.lump)
+    return Cases(
+        codes[:, :-1].copy(), lows, lows + 1, weights[kinds], np.array(lane_weights, np.float32), cases.effects
+    )

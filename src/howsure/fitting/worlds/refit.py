@@ -120,9 +120,9 @@ class TableFit:
     def __init__(self, family: Family, recipe: Recipe, cases: Floats) -> None:
         self._family, self._is_drawn, prior = family, recipe.controls.prior_noise, recipe.prior
         *self._sizes, size = (len(variable.cell_states) for variable in family)
-        if prior.name in ("default", "mle"):  # one case, spread half as the variable is overall and half evenly
+        if prior.name in ("default", "mle"):  # one case spread evenly, and half of one as the variable is overall
             shares = (cases + 1 / size) / (cases.sum() + 1)
-            self._pseudo = np.tile(shares if family[-1].grid else (shares + 1 / size) / 2, (math.prod(self._sizes), 1))
+            self._pseudo = np.tile(shares if family[-1].grid else shares / 2 + 1 / size, (math.prod(self._sizes), 1))
         else:
             self._pseudo = table_prior(prior, family)
 
@@ -136,7 +136,7 @@ class TableFit:
             places = places * parent_size + cases.parents[:, parent]
         places = np.broadcast_to(places * size + cases.lows.astype(np.int64), cases.lane_weights.shape)
         counts = np.array([np.bincount(*lane, rows * size) for lane in zip(places, cases.lane_weights, strict=True)])
-        pseudo = imagined_cases(self._pseudo, lanes, cases.lump, random) if self._is_drawn else self._pseudo
+        pseudo = imagined_cases(self._pseudo, lanes, random) * cases.effects if self._is_drawn else self._pseudo
         tables = counts.reshape(lanes, rows, size) + pseudo + 1e-12 * self._pseudo
         tables = (tables / tables.sum(axis=2, keepdims=True)).swapaxes(1, 2)
         return SettledTable(self._family, np.ascontiguousarray(tables, np.float32))

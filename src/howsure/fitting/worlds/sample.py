@@ -28,7 +28,7 @@ class Sample:
     weights: Floats
     cases: Floats  # the rows that each line stands for
     world_weights: Singles  # (worlds, lines)
-    lump: float = 1.0  # the cases in a cluster
+    effects: Mapping[int, Floats] = field(default_factory=dict)  # under a design: the cases worth one, by state
     fitted_on: Mapping[int, Flags] = field(default_factory=dict)  # the lines that tell of a variable, if not all
 
     @property
@@ -82,17 +82,29 @@ def sample_of(
     lines, weights = np.repeat(examples, copies), np.repeat(weights / np.maximum(copies, 1), copies)
     cases = np.repeat(cases / np.maximum(copies, 1), copies)
     random = _keyed(random, np.array(keys)[:, lines])
+    codes, effects = codes.take(lines, axis=1), {}
     if design is None:
-        world_weights, lump = case_weights(weights, worlds, random, whole), 1.0
+        world_weights = case_weights(weights, worlds, random, whole)
     else:
-        world_weights = (cluster_factors(design, worlds, random)[:, design.clusters[lines]] * weights).astype(
-            np.float32
-        )
+        factors = cluster_factors(design, worlds, random).astype(np.float32)
+        world_weights = factors[:, design.clusters[lines]] * weights.astype(np.float32)
         totals = np.bincount(design.clusters, data.line_weights)
-        lump = float(totals @ totals / totals.sum())
+        effects = {
+            at: _state_effects(codes[at], len(variable.states), world_weights, totals @ totals / totals.sum())
+            for at, variable in enumerate(data.schema)
+            if variable.grid is None
+        }
     ranges = {variable: ends[None][..., lines] for variable, ends in ranges.items()}
     fitted_on = {variable: chosen[lines] for variable, chosen in fitted_on.items()}
-    return Sample(data.schema, codes.take(lines, axis=1)[None], ranges, weights, cases, world_weights, lump, fitted_on)
+    return Sample(data.schema, codes[None], ranges, weights, cases, world_weights, effects, fitted_on)
+
+
+def _state_effects(codes: Codes, size: int, world_weights: Singles, cluster_size: float) -> Floats:
+    """Each state's design effect. One with few cases shows little of it, and may come in whole clusters."""
+    counts = np.array([np.bincount(codes + 1, weights, size + 1)[1:] for weights in world_weights])
+    shares = counts.sum(axis=0) / (counts.sum() or 1)
+    seen = (counts - counts.sum(axis=1, keepdims=True) * shares).var(axis=0)
+    return np.maximum((seen + cluster_size) / (counts.mean(axis=0) * (1 - shares) + 1), 1)
 
 
 def _keyed(random: np.random.Generator, lines: np.ndarray) -> np.random.Generator:
@@ -126,15 +138,20 @@ def case_weights(weights: Floats, worlds: int, random: np.random.Generator, whol
 
 
 def cluster_factors(design: Design, worlds: int, random: np.random.Generator) -> Floats:
-    """A Dirichlet in each stratum, with the variance of Rao and Wu's bootstrap. Of two clusters, it takes one."""
+    """A Dirichlet in each stratum, with the variance of Rao and Wu's bootstrap. Of two clusters, each is taken in
+    half of the worlds, as in balanced repeated replication.
+    """
     sizes = np.bincount(design.strata)[design.strata]
     shapes = np.maximum((sizes - 2) / sizes, 1e-3)
     logs = np.log(random.standard_gamma(shapes + 1, (worlds, len(sizes))))
     logs -= random.standard_exponential(logs.shape) / shapes
     order = np.argsort(design.strata, kind="stable")
     starts = np.flatnonzero(np.diff(design.strata[order], prepend=-1))
+    pairs = starts[sizes[order[starts]] == 2]
+    halves = random.permuted(np.tile(np.arange(worlds)[:, None] % 2, len(pairs)), axis=0) > 0
+    logs[:, order[pairs]], logs[:, order[pairs + 1]] = np.where([halves, ~halves], 0, -np.inf)
     factors = np.exp(logs - np.maximum.reduceat(logs[:, order], starts, axis=1)[:, design.strata]) + 1e-12
-    for _ in range(3):  # in turn, each cluster's mean over the worlds and each stratum's within a world become 1
+    for _ in range(8):  # in turn, each cluster's mean over the worlds and each stratum's within a world become 1
         factors /= factors.mean(axis=0)
         factors *= sizes / np.add.reduceat(factors[:, order], starts, axis=1)[:, design.strata]
     return factors

@@ -62,8 +62,7 @@ def timeline_of(panel: Panel, worlds: int, random: np.random.Generator) -> Timel
     fitted_on = {at: np.isin(np.arange(len(data)), panel.lines_of(name)) for at, name in enumerate(data.variables)}
     world_weights = (cluster_factors(design, worlds, random)[:, design.clusters] * data.line_weights).astype(np.float32)
     ranges = {variable: ends[None] for variable, ends in point_ranges(data).items()}
-    totals = np.bincount(design.clusters, data.line_weights)
     return Timeline(
         data.schema, data.fine.codes[None], ranges, data.line_weights, data.line_cases, world_weights,
-        float(totals @ totals / totals.sum()), fitted_on, steps=panel.steps, line_steps=panel.line_steps,
+        fitted_on=fitted_on, steps=panel.steps, line_steps=panel.line_steps,
     )  # fmt: skip

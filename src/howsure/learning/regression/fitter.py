@@ -38,14 +38,21 @@ class Cases(NamedTuple):
     highs: Singles
     weights: Floats  # (lines,)
     lane_weights: Singles  # (lanes, lines)
-    lump: float = 1.0  # the cases in a cluster
+    effects: Floats | float = 1.0  # under a design, the cases of each of the child's cells that are worth one
 
     def mixed(self) -> "Cases":
         """One table, whose lines come from the lanes in turn."""
         lines = np.arange(len(self.weights))
         parents = self.parents[lines % len(self.parents), :, lines].T[None] if len(self.parents) > 1 else self.parents
         lows, highs = (ends[lines % len(ends), lines][None] for ends in (self.lows, self.highs))
-        return Cases(np.ascontiguousarray(parents), lows, highs, self.weights, self.weights[None].astype(np.float32))
+        return Cases(
+            np.ascontiguousarray(parents),
+            lows,
+            highs,
+            self.weights,
+            self.weights[None].astype(np.float32),
+            self.effects,
+        )
 
 
 def _in_blocks(lines: np.ndarray, fill: float) -> Singles:
@@ -147,7 +154,7 @@ class FamilyFit:
     def _settle_variances(self, cases: Cases) -> tuple[Singles, Singles, Singles]:
         terms, design, total = self._terms, self._terms.design(cases.parents[0]), max(cases.weights.sum(), 1e-9)
         lows, highs, weights = _in_blocks(cases.lows[0], 0), _in_blocks(cases.highs[0], 1), _in_blocks(cases.weights, 0)
-        censored, imagined = _is_censored(cases), (self._imagined / total).astype(np.float32)
+        censored, imagined = _is_censored(cases), (self._imagined * cases.effects / total).astype(np.float32)
         shares, outcomes = aligned((2, len(design), terms.cells, BLOCK))
         blocks, sizes, centre = terms.block_of, np.bincount(terms.block_of), self._centre()
         priors = np.array([0, *(block.prior for block in terms.blocks)])
@@ -229,7 +236,7 @@ class FamilyFit:
         variances, censored = self._drawn_variances(lanes, random), _is_censored(cases)
         noise, imagined = (
             random.standard_normal((lanes, terms.size)),
-            imagined_cases(self._imagined, lanes, cases.lump, random),
+            imagined_cases(self._imagined, lanes, random) * cases.effects,
         )
         if lanes > 1:
             noise = (noise - noise.mean(axis=0)) * np.sqrt(lanes / (lanes - 1))
@@ -259,8 +266,8 @@ class FamilyFit:
         return (self._variances * np.exp(logs * self._controls.variance_noise))[:, blocks].copy()
 
 
-def imagined_cases(means: Floats, lanes: int, lump: float, random: np.random.Generator) -> Floats:
-    """A prior's cases in each lane, on a first axis. They come in lumps of a cluster, as real ones would.
+def imagined_cases(means: Floats, lanes: int, random: np.random.Generator) -> Floats:
+    """A prior's cases in each lane, on a first axis.
 
     Each takes its own stratum of the Gamma, since so few lanes would often miss its long tail.
     """
@@ -268,7 +275,7 @@ def imagined_cases(means: Floats, lanes: int, lump: float, random: np.random.Gen
 
     levels = random.permuted(np.broadcast_to(np.arange(lanes), (*means.shape, lanes)), axis=-1)
     levels = np.moveaxis(levels + random.random(levels.shape), -1, 0) / lanes
-    return np.where(means > 0, lump * gammaincinv(np.maximum(means / lump, 1e-12), levels), 0)
+    return np.where(means > 0, gammaincinv(np.maximum(means, 1e-12), levels), 0)
 
 
 def _is_censored(cases: Cases) -> bool:

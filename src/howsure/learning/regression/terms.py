@@ -107,7 +107,8 @@ def _interactions(
             used += size(scope)
     pairs = sum(size(scope) for scope in kept if len(scope) == 2)
     for scope in kept:
-        named = roles.named and len(scope) == 2
-        prior = controls.named_interaction_prior / pairs if named else controls.interaction_prior / used
+        prior = min(controls.interaction_prior / used, controls.trend_prior)
+        if roles.named and len(scope) == 2:
+            prior = max(prior, min((controls.named_pairs / pairs) ** 2, controls.named_trend_prior))
         terms = list(product(product(*(atoms[place] for place in scope)), shapes))
-        yield Block(terms, min(prior, controls.named_trend_prior if named else controls.trend_prior))
+        yield Block(terms, prior)
