@@ -51,7 +51,7 @@ class _Support(Conditional):
         holds = self.inner.probabilities(parents[:count], rows)[:, cells].sum(axis=1) >= self.least
         for earlier in parents[count:]:
             holds = holds & (earlier.cells == 1)
-        return np.stack((~holds, holds), axis=1).astype(np.float32)  # type: ignore[return-value]
+        return np.stack((~holds, holds), axis=1).astype(np.float32)
 
     def take(self, lanes: slice) -> Self:
         return type(self)(self.family, self.inner.take(lanes), self.state, self.least)
