@@ -91,7 +91,7 @@ def kind_of_case(fit: Fit, request: Request, settings: IntervalSettings) -> tupl
     findings = Account.of(fit, request, settings).leading if len(findings) > 1 else findings
     subsets = [findings[: 1 + last] for last in range(len(findings))] or [[]]
     rows = matching_rows(fit, request.targets or (), evidence, subsets)
-    last = min(np.count_nonzero(rows > FEW_CASES), len(rows) - 1)
+    last = min(int((rows > FEW_CASES).sum()), len(rows) - 1)
     return as_seen(fit, evidence.about(subsets[last].__contains__)).describe(fit.schema), float(rows[last])
 
 

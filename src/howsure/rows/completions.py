@@ -53,7 +53,7 @@ def drawn(fit: Fit, lines: Lines, draws: int, seed: int) -> Iterator[Codes]:
     predictor, random = Predictor(fit), generator(seed, Stream.IMPUTATION)
     settings = IntervalSettings(draws=max(draws, _FEWEST_LANES), seed=seed)
     if worlds := [(refit, lane) for refit in fit.worlds for lane in range(refit.lanes)]:
-        for index in np.resize(random.permutation(len(worlds)), draws):
+        for index in np.resize(random.permutation(len(worlds)), draws).tolist():
             yield predictor.rows(worlds[index][0]).drawn(lines, worlds[index][1], random)
         return
     lanes = [(batch, lane) for batch in batches(fit, settings) for lane in range(batch.lanes)]

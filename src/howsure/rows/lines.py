@@ -94,7 +94,7 @@ class Lines(NamedTuple):
             if (within := names_a_bin | is_range).any():
                 roles[position, within], weights[position] = WITHIN, (variable.cell_states[:, None] == codes) * 1.0
             ranges, kinds = np.unique(np.column_stack((lows, highs))[is_range], axis=0, return_inverse=True)
-            if inside := [range_weights(variable.grid, Between(*ends, strict_low=True), False) for ends in ranges]:
+            if inside := [range_weights(variable.grid, Between(low, high, True), False) for low, high in ranges]:
                 weights[position][:, is_range] = 0
                 weights[position][: len(inside[0]), is_range] = np.array(inside)[kinds.ravel()].T
         return Cases(roles, known, weights)

@@ -29,7 +29,8 @@ def weighed(refit: Refit, cases: Cases, needed: Flags, count: int, uniforms: Uni
     """With so many particles in each line and world, through its `needed` families."""
     layout, lanes = refit.layout, refit.lanes
     cells, logs = np.zeros((len(needed), lanes, cases.lines, count), np.int16), np.zeros((lanes, cases.lines, count))
-    is_known, of_target = cases.roles == KNOWN, np.ones((lanes, 1, cases.lines, count), np.float32)
+    is_known = cases.roles == KNOWN
+    of_target: np.ndarray = np.ones((lanes, 1, cases.lines, count), np.float32)
     for variable, values in cases.known.items():
         cells[variable] = values.cells[..., None]
     for child in (variable for variable in layout.order if needed[variable].any()):
@@ -42,8 +43,8 @@ def weighed(refit: Refit, cases: Cases, needed: Flags, count: int, uniforms: Uni
             )
             for at in layout.parents[child]
         ]
-        chances = refit.locals[child].probabilities(parents, len(lines) * count)
-        chances = np.broadcast_to(chances, (lanes, *chances.shape[1:])).reshape(lanes, -1, len(lines), count)
+        found = refit.locals[child].probabilities(parents, len(lines) * count)
+        chances: np.ndarray = np.broadcast_to(found, (lanes, *found.shape[1:])).reshape(lanes, -1, len(lines), count)
         with np.errstate(divide="ignore"):
             if len(seen):
                 values = cases.known[child]._replace(cells=cases.known[child].cells[:, seen])
@@ -55,7 +56,7 @@ def weighed(refit: Refit, cases: Cases, needed: Flags, count: int, uniforms: Uni
             if child in cases.weights:
                 chances = chances * cases.likelihoods(child, free)[..., None].astype(chances.dtype)
                 logs[:, free] += np.log(chances.sum(axis=1))
-        points = np.broadcast_to(uniforms(child), logs.shape)[:, free].reshape(lanes, -1)
+        points: np.ndarray = np.broadcast_to(uniforms(child), logs.shape)[:, free].reshape(lanes, -1)
         cells[child][:, free] = drawn(chances.reshape(*chances.shape[:2], -1), points).reshape(lanes, -1, count)
         of_target = chances if child == target else of_target
     largest = np.nan_to_num(logs.max(axis=2, keepdims=True), neginf=0)
@@ -63,7 +64,7 @@ def weighed(refit: Refit, cases: Cases, needed: Flags, count: int, uniforms: Uni
         totals = (weights := np.exp(logs - largest)).sum(axis=2, keepdims=True)
         weights, log_totals = weights / totals, (largest + np.log(totals / count))[..., 0]
     if target is not None:  # with nothing known below it, it counts by its chances, which leaves less noise
-        above = needed[list(layout.children[target])].any(axis=0)
+        above = needed[list(layout.children[target])].sum(axis=0) > 0
         chosen = cells[target][:, None] == np.arange(of_target.shape[1])[:, None, None]
         of_target = np.where(
             above[:, None], chosen, of_target / np.maximum(of_target.sum(axis=1, keepdims=True), 1e-37)

@@ -42,10 +42,10 @@ class Actions:
         if twice := repeated(names):
             raise HowsureError(f"The payoffs name the action {twice[0]!r} twice. Keep one.")
         variable, stated = schema.variables[target], list(payoffs.values())
-        if (cuts := _cuts_in(variable, stated) if cuts is None else checked_cuts(cuts)) is not None:
-            (variable,) = cut_request(schema, (target,), cuts, Evidence())[1]
+        if (ends := _cuts_in(variable, stated) if cuts is None else checked_cuts(cuts)) is not None:
+            (variable,) = cut_request(schema, (target,), ends, Evidence())[1]
         rows, forced = zip(*(_action(schema, variable, *pair) for pair in zip(names, stated, strict=True)), strict=True)
-        return cls(names, np.array(rows), forced, cuts)
+        return cls(names, np.array(rows), forced, ends)
 
     def request(self, schema: Schema, target: int, evidence: Evidence) -> Request:
         """For the chances that the payoffs go with."""
