@@ -57,7 +57,7 @@ class Regression(Conditional):
         return np.asarray(self.mean + self.scales * (self.deviations / np.float32(1024)), np.float32)
 
     @cached_property
-    def cost(self) -> int:  # type: ignore[override]
+    def cost(self) -> int:
         return len(self.terms) + 6 * self._program.size + (len(self.shapes) + 16) * self.shapes.shape[1]
 
     @cached_property
@@ -75,14 +75,26 @@ class Regression(Conditional):
     def _in_cells(self) -> tuple[Singles, Ints]:
         return flattened([basis.columns for basis in self.bases], self._program)
 
+    @cached_property
+    def _in_use(self) -> tuple[list[Basis], Program]:
+        """Only the columns that some term has, which are few of a number's, and the program for those."""
+        parents, columns = self._program.gathers.T
+        used = [columns[parents == place] for place in range(len(self.bases))]
+        bases = [
+            Basis(*(part[kept] for part in vars(basis).values())) for basis, kept in zip(self.bases, used, strict=True)
+        ]
+        places = np.arange(len(parents)) - np.searchsorted(parents, parents)
+        return bases, self._program._replace(gathers=np.column_stack((parents, places)))
+
     def probabilities(self, parents: Sequence[Values], rows: int) -> Singles:
         (table, gathers), program, size = self._in_cells, self._program, self.shapes.shape[1]
         if any(values.numbers is not None for values in parents):
+            bases, program = self._in_use
             columns = [
                 basis.columns
                 if values.numbers is None or variable.grid is None
                 else np.hstack((basis.columns, basis.at(variable.grid, values.numbers)))
-                for basis, variable, values in zip(self.bases, self.family, parents, strict=False)
+                for basis, variable, values in zip(bases, self.family, parents, strict=False)
             ]
             table, gathers = flattened(columns, program)
         cells: Codes = np.empty(
@@ -97,7 +109,9 @@ class Regression(Conditional):
         return found
 
     def take(self, lanes: slice) -> Self:
-        return replace(self, deviations=self.deviations[lanes])
+        taken = replace(self, deviations=self.deviations[lanes])
+        vars(taken).update({name: getattr(self, name) for name in ("_program", "_terms", "_in_cells", "_in_use")})
+        return taken
 
     def document(self) -> dict[str, Any]:
         numbers = {name: getattr(self, name) for name in ("shapes", "terms", "mean", "scales", "deviations")}
