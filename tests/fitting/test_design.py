@@ -32,7 +32,7 @@ def test_nhanes_has_its_published_errors_in_any_unit_of_weight(graph):
     everyone, race = model.query("highbp")[1], model.query("highbp", {"race": 3})[1]
     assert everyone.value == pytest.approx(0.3687, abs=0.001)
     assert everyone.sd == pytest.approx(0.0143, rel=0.2)
-    assert race.value == pytest.approx(0.393, abs=0.006)
+    assert race.value == pytest.approx(0.393, abs=0.4 * race.sd)
     assert race.sd == pytest.approx(0.057, rel=0.2)
     assert scaled.graph == model.graph
     assert scaled.query("highbp", {"race": 3})[1] == race

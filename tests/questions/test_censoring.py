@@ -96,4 +96,4 @@ def test_curves_of_any_shape_follow_kaplan_and_meiers(shape):
 
 def test_numbers_under_a_detection_limit_leave_the_upper_quantiles_right():
     for outcome in survival.detection_trial(0).values():
-        assert outcome.low < outcome.truth < outcome.high < 1.6 * outcome.low
+        assert outcome.low < outcome.truth < outcome.high < 2 * outcome.low

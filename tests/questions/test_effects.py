@@ -112,7 +112,7 @@ def test_lalondes_trainees_have_an_effect_though_the_population_has_none_to_tell
     table = pl.read_csv(shared("tables/lalonde-cps.csv.gz")).filter(
         (pl.col("treat") == 1) | (pl.int_range(pl.len()) % 6 == 0)
     )
-    model = hs.fit(table, tiers=[table.drop("treat", "re78").columns, "treat", "re78"], worlds=32)
+    model = hs.fit(table, tiers=[table.drop("treat", "re78").columns, "treat", "re78"])
     treated, everyone = (
         model.compare("re78", None, {"treat": 1}, {"treat": 0}, intervene=True, among=group)
         for group in ({"treat": 1}, None)

@@ -31,3 +31,4 @@ class Stream(IntEnum):
     STAND_INS = 63
     RANGES = 64
     SUPPRESSION = 65
+    WITHIN_CELLS = 66

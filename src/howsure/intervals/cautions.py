@@ -141,5 +141,5 @@ def outside_the_data(grid: Grid) -> str:
     low, high = (label(float(f"{end:.8g}")) for end in (grid.low, grid.high))
     return (
         f"outside the range of the data, about {low} to {high}. No row shows whether the trend goes on, so the "
-        "interval allows for anything from levelling off to going straight on."
+        "interval allows for levelling off or going on, though never for an outcome beyond those in the data."
     )

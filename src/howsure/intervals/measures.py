@@ -19,6 +19,7 @@ class Measure:
 
     of: Callable[[Floats], Floats]
     bounds: tuple[float, float] = (0.0, 1.0)
+    splits_cells: bool = True  # as a range or a quantile does; a mean hardly feels what lies within a cell
 
     def errors(self, shares: Floats, errors: Floats) -> Floats:
         """The results' standard errors, were those of the cells all of one sign in each result."""
@@ -70,7 +71,7 @@ def mean_measure(variable: Variable, within: Between | None = None, up_to: float
     low, high = (points.min(), points.max()) if grid is None else (grid.low, grid.high)
     if up_to is not None:
         points, low, high = np.minimum(points, up_to), min(low, up_to), min(high, up_to)
-    return Measure(_averaged(points[None], inside), (float(low), float(high)))
+    return Measure(_averaged(points[None], inside), (float(low), float(high)), splits_cells=False)
 
 
 def quantile_measure(variable: Variable, level: float, within: Between | None = None) -> Measure:
@@ -109,7 +110,8 @@ def ranges_measure(variable: Variable, cuts: Sequence[float], within: Between | 
 
 def range_measure(variable: Variable, wanted: Between, within: Between | None = None) -> Measure:
     """The probability of one range."""
-    inside = in_range(variable, wanted)
+    if not (inside := in_range(variable, wanted)).any() and variable.grid is not None:
+        raise HowsureError(f"The data has too few cases of {wanted.describe(variable.name)}. Widen the range.")
     return Measure(
         _averaged(inside[None] * 1.0, np.ones(len(inside), bool) if within is None else in_range(variable, within))
     )

@@ -37,13 +37,18 @@ class Controls:
     bends: int = 4
     most_coefficients: int = 400  # of trends and bends; a Newton step costs their cube
     most_interactions: int = 120  # coefficients
-    # A further term's score test must pass this many times the log of the candidates. At 2 hardly any passes by
-    # chance (Foster and George 1994), but then many real ones are certain zeros. Those that pass are still shrunk.
-    selection_penalty: float = 1.25
+    # A further term's score test must pass a penalty times the log of the candidates. At 2 hardly any passes by chance
+    # (Foster and George 1994), and many real ones fail. So the graphs span a range, and a doubtful term is in some.
+    selection_penalties: tuple[float, float] = (0.8, 2.4)
     selection_rounds: int = 4  # of adding steps, single cells and interactions that pass a score test
 
     most_filling_rounds: int = 16
     stand_ins_per_case: int = 4  # for an update without the old rows; they add a quarter to their variance at most
+
+    def of_group(self, place: float) -> "Controls":
+        """For the graph at this place, from 0 to 1, among all."""
+        least, most = self.selection_penalties
+        return replace(self, selection_penalties=(least + place * (most - least),) * 2)
 
     def with_worlds(self, worlds: int) -> "Controls":
         """Rounded up, so that each graph has as many."""

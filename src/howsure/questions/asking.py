@@ -77,7 +77,7 @@ def distributions(
         for refit in worlds:
             solver = by_member[refit]
             assert isinstance(solver, WorldSolver)
-            groups.setdefault(0, []).append(shape.folded(refit.layout.schema, solver.in_each_world())[None])
+            groups.setdefault(0, []).append(shape.in_worlds(fit, refit.layout.schema, solver.in_each_world())[None])
     for batch in track(drawn, "Finding intervals", len(drawn)):
         for shape, by_member, groups in zip(shapes, solvers, parts, strict=True):
             estimates = [shape.folded(batch.layout.schema, found) for found in by_member[batch.member].drawn(batch)]

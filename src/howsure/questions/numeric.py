@@ -14,6 +14,7 @@ from howsure.core.errors import HowsureError
 from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
+from howsure.core.histogram import FEWEST_CASES
 from howsure.core.labels import label
 from howsure.core.schema import Variable
 from howsure.intervals.cautions import target_cautions
@@ -21,7 +22,7 @@ from howsure.intervals.measures import mean_measure, numbers_of, quantile_measur
 from howsure.intervals.methods import require_draws
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import Bounds, Spread, estimates, summarize
-from howsure.questions.account import few_rows_cautions
+from howsure.questions.account import few_rows_cautions, matching_rows
 from howsure.questions.answers import Answer, question_cautions
 from howsure.questions.asking import Distribution, distributions
 from howsure.questions.comparison import Comparison
@@ -152,6 +153,8 @@ def in_ranges(
     request, shown = cut_request(fit.schema, targets, cuts, evidence)
     (found,) = asked(fit, [request], settings)
     spread = _spread(found, settings, (0, 1))
+    if spread is not None and len(targets) == 1 and request.evidence == evidence:
+        spread = _with_unseen_ranges(fit, targets[0], cuts, evidence, spread, settings)
     chances = estimates(
         found.values, spread, settings, question_cautions(fit, found, spread, settings, request=request)
     )
@@ -159,6 +162,22 @@ def in_ranges(
         list(map(", ".join, product(*(own.states for own in shown))))
     )
     return Answer(fit, targets, evidence, chances, spread, sampling, request, shown, settings)
+
+
+def _with_unseen_ranges(
+    fit: Fit, target: int, cuts: tuple[float, ...], evidence: Evidence, spread: Spread, settings: IntervalSettings
+) -> Spread:
+    """No world has a range that holds none of the histogram's points, so its bound is Jeffreys' for the rows at hand."""
+    grid, unseen = fit.schema.variables[target].grid, spread.highs.max(axis=0) == 0
+    if grid is None or not unseen.any():
+        return spread
+    from scipy.special import betaincinv
+
+    (rows,) = matching_rows(fit, (target,), evidence, [[*evidence.observed, *evidence.intervened]])
+    ends = np.resize([-math.inf, *cuts, math.inf], len(unseen) + 1)
+    hidden = FEWEST_CASES / 2 * ((ends[:-1] < grid.high) & (ends[1:] > grid.low))  # a group's cases may lie in it
+    highs = betaincinv(hidden + 0.5, rows + 0.5, settings.tails[1])
+    return replace(spread, highs=np.where(unseen, highs, spread.highs))
 
 
 def asked(fit: Fit, requests: Sequence[Request], settings: IntervalSettings) -> list[Distribution]:

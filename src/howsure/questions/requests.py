@@ -1,6 +1,7 @@
 """What is asked of every world, and how one member's cells make up the results."""
 
 import math
+import zlib
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -10,8 +11,11 @@ from howsure.core.arrays import Floats
 from howsure.core.cuts import bin_labels
 from howsure.core.errors import HowsureError
 from howsure.core.evidence import Evidence
+from howsure.core.fit import Fit
+from howsure.core.parallel import generator
 from howsure.core.ranges import Between
 from howsure.core.schema import Schema, Variable
+from howsure.core.streams import Stream
 from howsure.intervals.measures import Measure, in_range, ranges_measure
 
 
@@ -113,6 +117,31 @@ class Shape(NamedTuple):
         for axis, variable in enumerate(variables):
             joint = spread_out(variable, joint.swapaxes(0, axis), self.request.cells).swapaxes(0, axis)
         return joint.reshape(-1, *results.shape[1:])
+
+    def in_worlds(self, fit: Fit, schema: Schema, results: Floats) -> Floats:
+        """As `folded`, for (results, lanes) of worlds, each of which also has its own shares within cells."""
+        found = self.folded(schema, results)
+        if self.request.measure is None or not self.request.measure.splits_cells:
+            return found
+        factors = np.ones((1, found.shape[1]))
+        for variable in self.variables:
+            more = within_cells(fit, schema[variable.name], found.shape[1])
+            factors = (factors[:, None] * more).reshape(-1, found.shape[1])
+        return found * factors
+
+
+def within_cells(fit: Fit, variable: Variable, lanes: int) -> Floats:
+    """(points, lanes): each world's share of a cell at each point, over the data's.
+
+    It is the Dirichlet that reweighted rows would give, and follows from the fit's seed so that it need not be kept.
+    """
+    if (grid := variable.grid) is None:
+        return np.ones((len(variable.states), lanes))
+    random = generator(fit.seed, Stream.WITHIN_CELLS, zlib.crc32(variable.name.encode()), round(grid.trend * 2**16))
+    cases = np.maximum(np.array(grid.masses) * fit.rows, 0.5)[:, None]
+    factors = random.standard_gamma(cases, (len(cases), lanes)) / cases
+    factors /= (grid.within_cells.T @ factors)[grid.point_cells]
+    return np.vstack((factors, np.ones((int(variable.blank_state is not None), lanes))))
 
 
 def spread_out(variable: Variable, cells: Floats, points: bool) -> Floats:

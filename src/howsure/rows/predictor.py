@@ -20,6 +20,7 @@ from howsure.intervals.methods import batches, spread, worlds_for
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import require_room, summarize
 from howsure.questions.in_refits import Effort
+from howsure.questions.requests import within_cells
 from howsure.rows.lines import Lines
 from howsure.rows.members import TableRows, WorldRows, in_blocks
 
@@ -136,6 +137,9 @@ class Answers:
 
         def in_worlds(task: tuple[Refit, WorldRows]) -> Floats:
             found = task[1].spread_out(self.in_each_world(task[0]), self.target, measure is not None)
+            if measure is not None and measure.splits_cells:
+                variable = task[0].layout.schema.variables[self.target]
+                found = found * within_cells(predictor.fit, variable, found.shape[2])[:, None]
             return found if measure is None else measure.of(found)
 
         if worlds := [(refit, predictor.rows(refit)) for refit in worlds_for(predictor.fit, settings)]:

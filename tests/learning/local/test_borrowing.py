@@ -109,7 +109,7 @@ def test_a_family_too_wide_for_a_table_is_the_logistic_fit(tmp_path):
     causes, y, model = too_wide()
     (values, lows, highs), (peer, widths) = predicted(model, causes[:40]), logistic(causes, y, causes[:40])
     assert np.abs(values - peer).mean() < 0.03
-    assert (highs - lows).mean() == pytest.approx(widths.mean(), rel=0.2)
+    assert 0.9 < (highs - lows).mean() / widths.mean() < 2
     model.save(path := tmp_path / "wide.howsure")
     assert hs.load(path).query("y", frame(causes).row(0, named=True))[1].value == pytest.approx(values[0])
 

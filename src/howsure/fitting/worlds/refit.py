@@ -58,7 +58,9 @@ def worlds_of(sample: Sample, recipe: Recipe, groups: int) -> Worlds:
 
 
 def _group(recipe: Recipe, groups: int, task: tuple[int, Sample]) -> tuple[Refit, Codes]:
-    (group, sample), controls = task, recipe.controls
+    group, sample = task
+    # Three steps at a time, so that a group's penalty doesn't go with where its cells lie.
+    recipe = recipe._replace(controls=(controls := recipe.controls.of_group((3 * group % groups + 0.5) / groups)))
     schema = coarsened(sample.schema, sample.rows, (group + 0.5) / groups, controls)
     cells, graph, names = recipe.cells(sample, schema), recipe.graphs[group % len(recipe.graphs)], schema.names
     ranks = np.argsort(np.argsort(names)).tolist()  # streams follow the names, so the order of columns plays no part

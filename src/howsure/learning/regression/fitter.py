@@ -204,7 +204,7 @@ class FamilyFit:
             cases.weights,
             *by_line,
             old.terms,
-            self._controls.selection_penalty,
+            sum(self._controls.selection_penalties) / 2,
         )
         if not shortlist.terms:
             return False
