@@ -84,11 +84,13 @@ def test_every_bar_is_pythons_to_the_printed_digit(opened, passengers, passenger
     page = opened(passengers_page, link="Age=30.5&do:Pclass=1")
     expected = passengers.marginals({"Age": 30.5}, do={"Pclass": "1"})
     printed = zip(*(page.locator(f".state {part}").all_text_contents() for part in ("b", "small")), strict=True)
-    for texts, (name, label) in zip(printed, [(name, own) for name in expected for own in expected[name]], strict=True):
-        python = expected[name][label]
-        certain = name in ("Age", "Pclass")
-        assert texts == ((f"{python.value:.0%}", "") if certain else (chance(python), chance_range(python)))
+    bars = [(name in ("Age", "Pclass"), own) for name, answer in expected.items() for own in answer.values()]
+    assert list(printed) == [
+        (f"{own.value:.0%}", "") if known else (chance(own), chance_range(own)) for known, own in bars
+    ]
     assert "almost never happens that Pclass is 1" in page.inner_text("#cautions")
+    for least, most in re.findall(r"between ([\d.]+)% and ([\d.]+)%", page.inner_text("#next")):
+        assert float(least) <= 100 * expected["Survived"]["1"].value <= float(most)
 
 
 def test_a_thin_scenario_keeps_its_warnings_when_it_is_kept(opened, passengers_page):

@@ -37,7 +37,7 @@ def explorer(
     fit = fitted.fit
     outcome = checked_outcome(fit, target, payoffs) or usual_outcome(fit)
     with asking(fitted, {"level": level}) as settings:
-        picture, key = figure(fit, confidence_of(fitted, None), settings, linked=False)
+        picture, key = figure(fit, confidence_of(fitted, None), settings, linked=False, outcome=outcome.variable)
         live = live_model(fit, outcome, settings, _ROOM)
     title = f"What-ifs for {fit.schema.names[outcome.variable]}"
     values = {"fit": fit, "settings": settings, "picture": picture, "key": key, "live": live}

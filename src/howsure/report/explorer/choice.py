@@ -61,7 +61,7 @@ def _ranges(schema: Schema, target: int, actions: Actions, in_worlds: Sequence[S
 def _settings(schema: Schema, forced: Evidence, in_worlds: Sequence[Schema]) -> list[Fields]:
     """A range or a distribution goes as the chance of each cell, in each group of worlds."""
     numbers = {variable: number for variable, number in forced.numbers if isinstance(number, float)}
-    settings = []
+    settings: list[Fields] = []
     for variable, state in forced.in_bins(schema).do:
         settings.append({"variable": variable, "state": state, "number": numbers.get(variable), "forced": True})
         if variable in forced.forced and variable not in numbers:

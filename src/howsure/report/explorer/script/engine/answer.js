@@ -12,7 +12,10 @@ import { solved } from "./solving.js";
 /** @import { Model, Refit } from "./model.js" */
 /** @import { Solved } from "./solving.js" */
 
-/** @typedef {Solved & {refit: Refit, weight: number}} Part */
+/**
+ * @typedef {Solved & {refit: Refit, weight: number}} Part
+ * @typedef {Drawn & {inParts: Float64Array[]}} Measured With its value in each lane of each part.
+ */
 
 export class Answer {
   /** @type {{refit: Refit, shares: Solved["shares"], unsupported: number}[] | undefined} */
@@ -95,7 +98,7 @@ export class Answer {
    * The mean of some amount that each of a variable's cells has.
    * @param {number} variable
    * @param {(refit: Refit) => number[]} amounts
-   * @returns {Drawn}
+   * @returns {Measured}
    */
   measured(variable, amounts) {
     const inLanes = (/** @type {{refit: Refit, shares: Solved["shares"]}} */ { refit, shares }) => {
@@ -111,9 +114,10 @@ export class Answer {
     const draws = [...new Set(drawn.map(({ refit }) => refit.prior))].map((prior) =>
       Float64Array.from(drawn.filter(({ refit }) => refit.prior === prior).flatMap((part) => [...inLanes(part)])),
     );
-    const value = total(this.parts.map((part) => part.weight && part.weight * meanOf(inLanes(part))));
+    const inParts = this.parts.map(inLanes);
+    const value = total(this.parts.map(({ weight }, part) => weight && weight * meanOf(inParts[part])));
     const mean = draws.length && this.#repeatsTable(variable) ? meanOf(draws.flatMap((own) => [...own])) : NaN;
-    return { value: Number.isNaN(mean) ? value : mean, draws };
+    return { value: Number.isNaN(mean) ? value : mean, draws, inParts };
   }
 
   /**
@@ -153,16 +157,16 @@ export class Answer {
   /**
    * The chance of each of a variable's pieces, times another. Within a cell, cases fall as the data does.
    * @param {number} variable
-   * @param {Drawn} factor Stored worlds each have their own.
+   * @param {Measured} factor Stored worlds each have their own.
    */
   byPiece(variable, factor) {
     const { pieces } = this.model.variables[variable];
     const chances = pieces.map(() => 0);
-    for (const { refit, shares, weight } of this.parts.filter((part) => part.weight)) {
+    for (const [part, { refit, shares, weight }] of this.parts.entries()) {
       const [{ ofPieces, states }, cells] = [refit.nodes[variable].cells, shares.get(variable) ?? new Float64Array(0)];
       const masses = states.map(() => 0);
       for (const [piece, cell] of ofPieces.entries()) masses[cell] += pieces[piece];
-      const factors = refit.lanes > 1 ? factor.draws[0].subarray(refit.firstWorld) : [factor.value];
+      const factors = refit.lanes > 1 ? factor.inParts[part] : [factor.value];
       const joint = states.map((_, cell) =>
         meanOf(
           cells.subarray(cell * refit.lanes, (cell + 1) * refit.lanes).map((share, lane) => share * factors[lane] || 0),

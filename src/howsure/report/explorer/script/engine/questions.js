@@ -9,7 +9,7 @@ import { estimateOf } from "./intervals.js";
 /** @import { Finding, Outcome } from "../scenario.js" */
 /** @import { Work } from "../slices.js" */
 /** @import { Choice } from "./choice.js" */
-/** @import { Drawn } from "./intervals.js" */
+/** @import { Measured } from "./answer.js" */
 /** @import { Model } from "./model.js" */
 
 const KEPT_ANSWERS = 16;
@@ -101,9 +101,9 @@ export class Questions {
    */
   *#joints(target, findings, ranges) {
     const isSet = findings.some(({ variable }) => variable === target);
-    /** @type {{chance: Drawn, given: Answer}[]} */
+    /** @type {{chance: Measured, given: Answer}[]} */
     const parts = [];
-    for (const [state, chance] of paidChances(yield* this.answer(findings, [target]), target, ranges).entries()) {
+    for (const [state, chance] of paidChances(yield* this.values(findings, [target]), target, ranges).entries()) {
       const finding = { variable: target, state, number: null, forced: false, weights: ranges?.[state] };
       const supposed = isSet || !chance.value ? findings : withFinding(findings, finding);
       parts.push({ chance, given: yield* this.values(supposed, null, true) });
