@@ -38,7 +38,7 @@ def link(findings, prefix=""):
 
 
 def settled(page):
-    page.wait_for_selector("#explore[data-phase=done]", state="attached", timeout=120_000)
+    page.wait_for_selector("#explore[data-phase=done]", state="attached", timeout=60_000)
     return page
 
 

@@ -16,6 +16,12 @@ def titanic():
 
 
 @pytest.fixture(scope="session")
+def titanic_page(titanic, tmp_path_factory):
+    path, payoffs = tmp_path_factory.mktemp("live") / "report.html", {"board": {"Yes": 1, "No": -1}, "stay": 0}
+    return titanic.report(path, target="Survived", payoffs=payoffs).read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="session")
 def awkward():
     """A chain of variables with awkward names, each with those names as its states."""
     random = np.random.default_rng(0)

@@ -12,8 +12,8 @@ CLASHES = """() => [...document.querySelectorAll(".node")].flatMap((node) => {
 })"""
 
 
-def test_clicking_a_node_opens_its_table_every_time(opened, titanic):
-    page = opened(titanic)
+def test_clicking_a_node_opens_its_table_every_time(opened, titanic_page):
+    page = opened(titanic_page)
     assert not page.get_by_text("Chance of Survived", exact=True).is_visible()
     for _ in range(2):
         page.get_by_label("Open the table of Survived").click()
@@ -22,8 +22,8 @@ def test_clicking_a_node_opens_its_table_every_time(opened, titanic):
         page.locator("details.table[open] summary").click()
 
 
-def test_the_keyboard_goes_from_a_node_to_its_table_and_back(opened, titanic):
-    page = opened(titanic)
+def test_the_keyboard_goes_from_a_node_to_its_table_and_back(opened, titanic, titanic_page):
+    page = opened(titanic_page)
     page.get_by_role("link", name="Skip to the outcome").focus()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
@@ -44,8 +44,8 @@ def test_on_a_phone_nothing_spills_and_the_picture_can_be_enlarged(opened, awkwa
     assert page.evaluate(CLASHES) == []
 
 
-def test_printing_opens_every_table_and_then_closes_it(opened, titanic):
-    page = opened(titanic)
+def test_printing_opens_every_table_and_then_closes_it(opened, titanic_page):
+    page = opened(titanic_page)
     before = page.locator("details[open]").count()
     page.evaluate("addEventListener('beforeprint', () => window.shut = document.querySelector('details:not([open])'))")
     assert page.pdf().startswith(b"%PDF")

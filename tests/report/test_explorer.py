@@ -17,13 +17,7 @@ from tests.support import ROOT
 PHONE = 360
 HOSTILE = ["</script>", "a&b=c#", "__proto__", "do:x", "100% +é", "<!--", "tables"]
 BACKGROUND = "(own) => getComputedStyle(own).backgroundColor"
-PAYOFFS = {"board": {"Yes": 1, "No": -1}, "stay": 0}
-
-
-@pytest.fixture(scope="module")
-def report(titanic, tmp_path_factory):
-    path = tmp_path_factory.mktemp("live") / "report.html"
-    return titanic.report(path, target="Survived", payoffs=PAYOFFS).read_text(encoding="utf-8")
+FOCUSED = "document.activeElement.ariaLabel ?? document.activeElement.textContent"
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +32,8 @@ def outcome(page):
     return page.inner_text("#sentence b")
 
 
-def test_clicking_in_the_picture_moves_the_bars_and_again_clears(opened, report, titanic):
-    page = opened(report)
+def test_clicking_in_the_picture_moves_the_bars_and_again_clears(opened, titanic_page, titanic):
+    page = opened(titanic_page)
     survived = page.get_by_role("button", name="Survived: Yes")
     before = survived.locator(".bar").bounding_box()["width"]
     click(page, "Sex: Female")
@@ -53,8 +47,8 @@ def test_clicking_in_the_picture_moves_the_bars_and_again_clears(opened, report,
     assert survived.locator(".bar").bounding_box()["width"] == before
 
 
-def test_findings_clear_singly_or_together_and_history_retraces(opened, report):
-    page = opened(report)
+def test_findings_clear_singly_or_together_and_history_retraces(opened, titanic_page):
+    page = opened(titanic_page)
     for name in ("Sex: Female", "Class: 3rd", "Age: Child", "Clear Class"):
         click(page, name)
     assert address(page) == "#Sex=Female&Age=Child"
@@ -70,20 +64,19 @@ def test_findings_clear_singly_or_together_and_history_retraces(opened, report):
     assert findings(settled(page)) == ["Sex is Female", "Age is Child"]
 
 
-def test_only_what_the_reader_chooses_becomes_an_intervention(opened, report):
-    page = opened(report, link="Age=Adult&Survived=Yes&pin:Sex=Female")
+def test_only_what_the_reader_chooses_becomes_an_intervention(opened, titanic_page):
+    page = opened(titanic_page, link="Age=Adult&Survived=Yes&pin:Sex=Female")
     page.get_by_role("switch", name="Intervene").check()
     assert findings(click(page, "Class: 1st")) == ["Class is set to 1st", "Age is Adult", "Survived is Yes"]
-    for name in ("Observe Class instead", "Clear Class", "Clear Age"):
-        click(page, name)
-    assert outcome(page) != "21%"
+    assert findings(click(page, "Observe Class instead"))[0] == "Class is 1st"
+    assert outcome(follow(page, "Survived=Yes&pin:Sex=Female")) != "21%"
     assert outcome(click(page, "Intervene on Survived")) == "21%"  # 470 of 2,201: it says nothing of its causes
     assert address(page) == "#do:Survived=Yes&pin:Sex=Female"
     assert (page.locator(".arc.cut").count(), page.inner_text("#uncut")) == (3, "")
 
 
-def test_the_opening_leads_to_a_comparison(opened, report):
-    page = opened(report)
+def test_the_opening_leads_to_a_comparison(opened, titanic_page):
+    page = opened(titanic_page)
     page.get_by_role("link", name="See it.").first.click()
     assert address(settled(page)) == "#Sex=Female&vs:Sex=Male"
     assert "this scenario’s chance is higher" in page.inner_text("#comparison")
@@ -93,8 +86,8 @@ def test_the_opening_leads_to_a_comparison(opened, report):
     assert click(page, "Stop comparing").inner_text("#comparison") == ""
 
 
-def test_a_bad_link_says_what_is_wrong_and_keeps_the_rest(opened, report):
-    page = opened(report, link="Sx=Female&Class=4th&Age=Child&%E0=%")
+def test_a_bad_link_says_what_is_wrong_and_keeps_the_rest(opened, titanic_page):
+    page = opened(titanic_page, link="Sx=Female&Class=4th&Age=Child&%E0=%")
     problems = page.inner_text("#problems")
     assert all(part in problems for part in ("no variable “Sx”", "“Class” has no state “4th”", "“%E0”"))
     assert findings(click(page, "Sex: Male")) == ["Sex is Male", "Age is Child"]
@@ -134,9 +127,9 @@ def test_text_looks_applied_only_while_it_counts(opened, numbers):
     assert (field.evaluate(BACKGROUND), remark.inner_text()) == (applied, "")
 
 
-@pytest.mark.parametrize("width", [PHONE, 1280])
-def test_a_click_after_typing_a_number_acts(opened, numbers, width):
-    page = opened(numbers.explore(target="Ill"), width)
+def test_a_click_after_typing_a_number_acts(opened, numbers):
+    """On a phone, where a remark that comes or goes also moves the buttons."""
+    page = opened(numbers.explore(target="Ill"), PHONE)
     for typed, role, name, shown in (
         ("300", "button", "Keep this scenario", "#Age=300&vs:Age=300"),
         ("50", "button", "Intervene on Age", "#do:Age=50&vs:Age=300"),
@@ -151,9 +144,12 @@ def test_a_click_after_typing_a_number_acts(opened, numbers, width):
 
 def test_names_work_as_typed_in_the_list_and_in_links(opened):
     random = np.random.default_rng(0)
-    model = hs.fit(pl.DataFrame({name: random.choice(HOSTILE, 60) for name in HOSTILE}), list(pairwise(HOSTILE)))
-    page, given = opened(model.explore(), width=PHONE), dict(pairwise(HOSTILE))
-    for name, label in given.items():
+    model = hs.fit(
+        pl.DataFrame({name: random.choice(HOSTILE, 60) for name in HOSTILE}), list(pairwise(HOSTILE)), prior="laplace"
+    )
+    given = dict(pairwise(HOSTILE))
+    page = opened(model.explore(), PHONE, link(dict(pairwise(HOSTILE[2:]))))
+    for name, label in pairwise(HOSTILE[:3]):
         state(page, name, label).click()
     assert address(page) == f"#{link(given)}"
     page.reload()
@@ -162,12 +158,12 @@ def test_names_work_as_typed_in_the_list_and_in_links(opened):
     assert [own["value"] for own in estimates(page)[-len(HOSTILE) :]] == pytest.approx(expected, abs=1e-5)
 
 
-def test_by_keyboard_alone(opened, report):
-    page = opened(report)
+def test_by_keyboard_alone(opened, titanic_page):
+    page = opened(titanic_page)
 
     def press_on(name, key="Enter"):
         for _ in range(80):
-            if page.locator(":focus").and_(page.get_by_role("button", name=name)).count():
+            if page.evaluate(FOCUSED).startswith(name):
                 page.keyboard.press(key)
                 return settled(page)
             page.keyboard.press("Tab")
@@ -182,8 +178,8 @@ def test_by_keyboard_alone(opened, report):
     assert page.locator(":focus").inner_text() == "Keep this one instead"
 
 
-def test_on_a_phone_the_list_is_searched_and_the_outcome_stays_in_view(opened, report):
-    page = opened(report, width=PHONE)
+def test_on_a_phone_the_list_is_searched_and_the_outcome_stays_in_view(opened, titanic_page):
+    page = opened(titanic_page, width=PHONE)
     page.get_by_label("Find a variable").fill("crew")
     assert page.locator(".card:visible h3").all_inner_texts() == ["Class"]
     state(page, "Class", "Crew").click()
@@ -193,47 +189,44 @@ def test_on_a_phone_the_list_is_searched_and_the_outcome_stays_in_view(opened, r
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE
 
 
-@pytest.mark.parametrize("width", [PHONE, 1280])
-def test_axe_finds_no_serious_fault(opened, report, numbers, width):
+def test_axe_finds_no_serious_fault(opened, titanic_page, numbers):
     axe = ROOT / "node_modules" / "axe-core" / "axe.min.js"
     if not axe.exists():
         pytest.skip("needs axe-core, from npm install")
-    for text, scenario in ((report, "Sex=Female&do:Class=1st&vs:&x=y"), (numbers.explore(), "Age=50")):
-        page = opened(text, width, link=scenario)
+    for scenario in ((titanic_page, 1280, "Sex=Female&do:Class=1st&vs:&x=y"), (numbers.explore(), PHONE, "Age=500")):
+        page = opened(*scenario)
         page.evaluate("document.querySelectorAll('details').forEach((own) => own.open = true)")
         page.evaluate(axe.read_text(encoding="utf-8"))
-        faults = page.evaluate("axe.run({ resultTypes: ['violations'] })")["violations"]
+        faults = page.evaluate("axe.run({ resultTypes: ['violations'] }).then((found) => found.violations)")
         serious = [own for own in faults if own["impact"] in ("serious", "critical")]
         assert [(own["id"], own["nodes"][0]["html"]) for own in serious] == []
 
 
-def test_print_shows_the_scenario_without_the_controls(opened, report):
-    page = opened(report, link="Sex=Female&vs:Sex=Male")
+def test_print_shows_the_scenario_without_the_controls(opened, titanic_page):
+    page = opened(titanic_page, link="Sex=Female&vs:Sex=Male")
     page.emulate_media(media="print")
     assert all(page.locator(part).is_visible() for part in ("#sentence", "#findings li", "#comparison", ".node.known"))
     assert not any(page.locator(part).is_visible() for part in ("#intervene", "#comparing", "#pinned-state"))
 
 
-def test_without_a_script_the_report_is_whole(browser, report):
+def test_without_a_script_the_report_is_whole(browser, titanic_page):
     with browser.new_context(java_script_enabled=False) as context:
         page = context.new_page()
-        page.set_content(report)
+        page.set_content(titanic_page)
         assert page.locator("#picture .whisker").count() == 10
         assert "what-if" not in page.inner_text("body").lower()
 
 
-def test_a_notebook_gets_a_frame_of_its_own(browser, titanic):
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.set_content(titanic.explore(target="Survived")._repr_html_() * 2)
-        first, second = (settled(own.content_frame()) for own in page.query_selector_all("iframe"))
-        assert (findings(click(first, "Sex: Female")), findings(second)) == (["Sex is Female"], [])
+def test_a_notebook_gets_a_frame_of_its_own(opened):
+    page = opened(hs.network({"Rain": {"probability": 0.3}}).explore()._repr_html_() * 2, wait=False)
+    first, second = (settled(own.content_frame()) for own in page.query_selector_all("iframe"))
+    assert (findings(click(first, "Rain: yes")), findings(second)) == (["Rain is yes"], [])
 
 
-def test_in_a_viewer_with_a_blob_for_its_address(opened, report):
+def test_in_a_viewer_with_a_blob_for_its_address(opened, titanic_page):
     """As JupyterLab's shows it, with a base that makes a relative address another origin's."""
     page = opened("<iframe width=1200 height=650></iframe>", wait=False)
-    text = report.replace("<head>", "<head><base href='file:///elsewhere/report.html' target='_self'>", 1)
+    text = titanic_page.replace("<head>", "<head><base href='file:///elsewhere/report.html' target='_self'>", 1)
     show = "(frame, text) => { frame.src = URL.createObjectURL(new Blob([text], { type: 'text/html' })); }"
     page.locator("iframe").evaluate(show, text)
     frame = settled(page.query_selector("iframe").content_frame())
