@@ -34,6 +34,9 @@ class Timeline(Sample):
     def is_lagged(self, variable: int) -> bool:
         return (self.steps.step_of(self.schema.names[variable]) or 0) < 0
 
+    def repeats(self, variable: int) -> bool:
+        return self.schema.names[variable] in self.steps.names or self.is_lagged(variable)
+
     def places(self, variable: int) -> list[Places]:
         """Of a variable that is no lagged copy."""
         steps, lines = self.steps, np.arange(len(self.line_steps))
