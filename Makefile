@@ -20,6 +20,7 @@ lint: .venv/.tools node_modules/.tools
 	$(NPM) run --silent lint
 
 benchmarks: .venv/.tools
+	$(BIN)/pip install --quiet --editable ".[benchmarks]"
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:

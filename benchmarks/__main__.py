@@ -8,6 +8,7 @@ import howsure as hs
 from benchmarks.harness import publish, results_table
 
 PARTS = (
+    *("sweep", "hard_cases", "survival", "causes", "parts"),
     *("real_tables", "effects", "log_loss", "numbers", "surveys", "graph_check"),
     *("pc", "validation"),
     *("coverage", "averaging", "missing", "advice", "decisions", "plans", "over_time"),
@@ -28,4 +29,4 @@ for part in arguments.parts or PARTS:
         lines.append(figure.cells())
         print(figure, flush=True)
     if not arguments.quick:
-        publish("benchmarks.md", part, results_table(lines))
+        publish("model.md" if part == "parts" else "benchmarks.md", part, results_table(lines))

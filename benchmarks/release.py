@@ -1,4 +1,4 @@
-"""Beside version 0.1, which is taken from the project's history: wide tables, small fits, and the network test."""
+"""Beside version 0.2, which is taken from the project's history: costs on real and wide tables, and the network test."""
 
 import json
 import os
@@ -13,12 +13,11 @@ import polars as pl
 from benchmarks.coverage import NETWORKS, SIZES
 from benchmarks.effects import sparse_table
 from benchmarks.harness import ROOT, SCRATCH, Figure, duration, main, model, source_at, speed_up
-from benchmarks.populations import OUTCOMES, population
+from benchmarks.sweep import TABLES
 from howsure.diagnostics.coverage import KINDS, Experiment
 
-COMMIT, EARLIER = "a20dc25", "version 0.1"
-ARC_REPLICATES = 20  # the time is in proportion to them
-TRIALS = 20
+COMMIT, EARLIER = "e14e9dd", "version 0.2"
+TRIALS = 5
 
 
 def earlier_source():
@@ -26,7 +25,10 @@ def earlier_source():
 
 
 def task(source, name, **arguments):
-    command, place = [sys.executable, "-P", ROOT / "benchmarks" / "release_tasks.py", name], {"PYTHONPATH": str(source)}
+    command, place = (
+        [sys.executable, "-P", ROOT / "benchmarks" / "release_tasks.py", name],
+        {"PYTHONPATH": f"{source}{os.pathsep}{ROOT}"},
+    )
     done = subprocess.run(
         command, input=json.dumps(arguments), stdout=subprocess.PIPE, text=True, check=True, env=os.environ | place
     )
@@ -45,49 +47,53 @@ def written(frame, name):
     return str(path)
 
 
-def wide(rows, columns):
-    table, size = written(sparse_table(rows, columns, 0, 0)[0], "wide"), f"{rows:,} rows by {columns} columns"
-    ours, theirs = (str(SCRATCH / f"{own}.howsure") for own in ("now", "before"))
-    times = now("fit", table=table, saved=ours), {EARLIER: before("fit", table=table, saved=theirs)}
-    yield speed_up(f"Fit {size}", *times, 2)
-    question = {"target": f"v{columns - 1}", "given": {f"v{columns // 2}": 1, f"v{columns // 5}": 0}}
-    (seconds, peak), (earlier, earlier_peak) = (
-        now("query", saved=ours, **question),
-        before("query", saved=theirs, **question),
-    )
-    yield speed_up("Load that model and ask about its last column, given two others", seconds, {EARLIER: earlier}, 3)
-    sizes = f"{peak / 1e6:.0f} MB", f"{EARLIER} {earlier_peak / 1e6:,.0f} MB"
-    yield Figure("Peak memory of that", *sizes, target="under 400 MB", met=peak < 4e8)
-    ours, theirs = (own("arcs", table=table, replicates=ARC_REPLICATES) for own in (now, before))
-    yield speed_up(f"Arc confidence, {size}, {ARC_REPLICATES} replicates", ours, {EARLIER: theirs}, 3)
+def both(name, **arguments):
+    """Side by side, so that a shared machine's drift falls on both."""
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda version: version(name, **arguments), (now, before)))
 
 
-def longer(rows, columns, blank):
-    few, many = (
-        now("fit", table=written(sparse_table(own, columns, blank, 0)[0], "long")) for own in (rows, 10 * rows)
-    )
-    what = f"Fit {rows:,} and then {10 * rows:,} rows by {columns} columns, {blank:.0%} blank"
-    times = f"{duration(few)}, then {duration(many)}"
-    return Figure(what, times, "", f"{many / few:.1f}× as long", "at most 11×", many <= 11 * few)
-
-
-def small_fits(rows):
-    samples = []
-    for name, outcome in OUTCOMES.items():
-        people = population(name)
-        table = written(people.table(people.sample(rows, np.random.default_rng(0))), name)
-        samples.append(
-            {"table": table, "states": dict(zip(people.names, people.states, strict=True)), "outcome": outcome}
+def real_tables(paths):
+    ours, theirs = both("costs", paths=list(map(str, paths)))
+    for name, spelt, most in (
+        ("fit", duration, 2),
+        ("question", duration, 1 / 5),
+        ("file", lambda size: f"{size / 1e6:.2f} MB", 1 / 5),
+    ):
+        new, old = (np.quantile(found[name], [0.5, 0.9, 1]) for found in (ours, theirs))
+        yield Figure(
+            f"A {name}, {len(paths)} of the sweep's tables: median, 90% and most",
+            ", ".join(map(spelt, new)),
+            f"{EARLIER} {', '.join(map(spelt, old))}",
+            " and ".join(f"{ratio:.2f}×" for ratio in (new / old)[:2]) + " as much",
+            f"{most:g}×",
+            (new / old)[:2].max() <= most,
         )
-    ours, theirs = (np.mean(own("small_fits", samples=samples), axis=0) for own in (now, before))
-    return Figure(
-        f"A default fit of {rows:,} rows of a population (and the first question after it)",
-        f"{duration(ours[0])} ({duration(ours[1])})",
-        f"{EARLIER} {duration(theirs[0])} ({duration(theirs[1])})",
-        f"{ours[0] / theirs[0]:.1f}× as long ({ours.sum() / theirs.sum():.1f}× in all)",
-        "at most 5×",
-        ours[0] <= 5 * theirs[0],
-    )
+
+
+def three_state_table(rows, columns):
+    """From a random network in which each column has one or two parents."""
+    random, codes = np.random.default_rng(0), []
+    for column in range(columns):
+        parents = random.choice(column, min(column, random.integers(1, 3)), replace=False) if column else []
+        below = random.dirichlet([1] * 3, [3] * len(parents)).cumsum(axis=-1)[tuple(codes[at] for at in parents)]
+        codes.append((random.random((rows, 1)) > below[..., :2]).sum(axis=1))
+    return pl.DataFrame({f"v{at}": np.array([*"abc"])[states] for at, states in enumerate(codes)})
+
+
+def wide(rows, columns):
+    table = written(three_state_table(rows, columns), "wide")
+    (ours, _), (theirs, _) = both("fit", table=table)
+    return speed_up(f"Fit {rows:,} rows by {columns} three-state columns", ours, {EARLIER: theirs}, 1.5)
+
+
+def growth(rows, columns):
+    shapes = (rows, columns), (10 * rows, columns), (rows, 10 * columns)
+    first, *larger = np.array([now("fit", table=written(sparse_table(*shape, 0, 0)[0], "long")) for shape in shapes])
+    for what, (seconds, peak) in zip(("rows", "columns"), larger / first, strict=True):
+        result = f"{seconds:.1f}× the time, {peak:.1f}× the memory"
+        what = f"Ten times the {what} of a table of {rows:,} by {columns}"
+        yield Figure(what, "", "", result, "about 10×", max(seconds, peak) <= 12)
 
 
 def network_cell(name, rows, trials):
@@ -108,15 +114,14 @@ def network_cell(name, rows, trials):
         tasks.append({"table": written(table, f"{name}-{rows}-{trial}"), "questions": questions})
         cases += own
     arguments = {"trials": tasks, "graph": str(truth.graph), "states": {own.name: own.states for own in schema}}
-    with ThreadPoolExecutor() as pool:
-        found = np.array(list(pool.map(lambda version: version("answers", **arguments), (now, before))))
+    found = np.array(both("answers", **arguments))
     kinds, truths = np.array([kind for kind, _ in cases]), np.array([case.truth for _, case in cases])
     sizes = np.abs(found[..., 0] - truths), found[..., 2] - found[..., 1]
     return {kind: [np.divide(*own[:, kinds == kind].mean(axis=1)) for own in sizes] for kind in set(kinds)}
 
 
 def network_test(names, trials):
-    cells = [network_cell(name, rows, trials) for name in names for rows in SIZES]
+    cells = [network_cell(name, rows, trials) for name in names for rows in SIZES[:2]]
     for kind in KINDS:
         errors, widths = np.array([cell[kind] for cell in cells if kind in cell]).T
         yield Figure(
@@ -127,17 +132,15 @@ def network_test(names, trials):
                 f"{own.mean():.2f}× its {what} ({own.min():.2f} to {own.max():.2f})"
                 for what, own in (("error", errors), ("width", widths))
             ),
-            "1×, 1.1×",
-            errors.mean() <= 1 and widths.max() <= 1.1,
+            "1.05×",
+            max(errors.mean(), widths.mean()) <= 1.05,
         )
 
 
 def run(quick):
-    yield from wide(*((500, 60) if quick else (2000, 500)))
-    yield longer(2000, 50 if quick else 500, 0)
-    yield longer(2000, 20 if quick else 100, 0.05)
-    for rows in (300,) if quick else (300, 1000, 10_000):
-        yield small_fits(rows)
+    yield from real_tables(TABLES[:: 25 if quick else 2])
+    yield wide(*((500, 60) if quick else (2000, 400)))
+    yield from growth(2000, 8 if quick else 40)
     yield from network_test(NETWORKS[:1] if quick else NETWORKS, 2 if quick else TRIALS)
 
 

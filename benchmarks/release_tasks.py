@@ -1,19 +1,23 @@
-"""What `release` times and scores. It runs under either version of howsure, so it makes only public calls."""
+"""What `release` times and scores. It runs under either version of howsure, so it keeps to what both have."""
 
 import json
 import sys
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 import howsure as hs
+from benchmarks.harness import SCRATCH
+from benchmarks.sweep import AS_THEY_STAND, own_questions
 
 
 def timed(work):
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    start = time.process_time()
+    return work(), time.process_time() - start
 
 
 def peak_bytes():
@@ -21,43 +25,32 @@ def peak_bytes():
     return 1024 * int(next(line for line in lines if line.startswith("VmHWM")).split()[1])
 
 
-def warm(table):
-    """Compile every kernel that the other tasks use."""
-    frame = pl.read_parquet(table)
-    small, (target, given) = frame.head(300).select(frame.columns[:20]), frame.columns[:2]
-    hs.fit(small).query(target, {given: frame[given][0]}, inference="gibbs")
-    hs.fit(small.select(small.columns[:6])).query(target, inference="likelihood-weighting")
-    hs.arc_confidence(small, replicates=2)
+def warm():
+    """Compile the kernels that the other tasks use."""
+    numbers = np.random.default_rng(0).normal(size=(300, 8)).cumsum(axis=1)
+    for rows in (numbers, np.where(numbers > 2, np.nan, numbers), numbers > 0):
+        model = hs.fit(pl.DataFrame(rows, list("abcdefgh"), nan_to_null=True))
+        model.query("a", {"h": model.states["h"][0]})
 
 
-def fit(table, saved=None):
-    warm(table)
-    model, seconds = timed(lambda: hs.fit(table))
-    if saved:
-        model.save(saved)
-    return seconds
+def fit(table):
+    warm()
+    return timed(lambda: hs.fit(table, threads=1))[1], peak_bytes()
 
 
-def query(saved, target, given):
-    """From the saved model, so that nothing is left of the fit in memory."""
-    return timed(lambda: hs.load(saved).query(target, given))[1], peak_bytes()
-
-
-def arcs(table, replicates):
-    warm(table)
-    return timed(lambda: hs.arc_confidence(table, replicates=replicates))[1]
-
-
-def small_fits(samples):
-    """For each sample: the seconds of a fit, and of the first question after it."""
-    warm(samples[0]["table"])
-    found = []
-    for sample in samples:
-        frame, runs = pl.read_parquet(sample["table"]), []
-        for _ in range(3):
-            model, seconds = timed(lambda: hs.fit(frame, states=sample["states"]))  # noqa: B023
-            runs.append(seconds)
-        found.append([sorted(runs)[1], timed(lambda: model.query(sample["outcome"]))[1]])  # noqa: B023
+def costs(paths):
+    """CPU seconds of each fit and each of the sweep's questions, and the bytes of each file."""
+    warm()
+    found = {"fit": [], "question": [], "file": []}
+    options = {
+        name: value for name, value in AS_THEY_STAND.items() if name != "censored" or hasattr(hs.Model, "quantile")
+    }
+    for path in map(Path, paths):
+        model, seconds = timed(partial(hs.fit, path, **options))
+        model.save(saved := SCRATCH / "model.howsure")
+        found["fit"].append(seconds)
+        found["file"].append(saved.stat().st_size)
+        found["question"] += [timed(partial(question.put_to, model))[1] for question in own_questions(path, model, 1)]
     return found
 
 

@@ -78,7 +78,7 @@ class Local(ABC):
 
     @abstractmethod
     def draw(self, group: int, lanes: range, random: np.random.Generator) -> Floats:
-        """(rows, states, lanes) from the posterior. A lane's number picks its completed table, in every family alike."""
+        """(rows, states, lanes) from the posterior. A lane's number picks its completed table in every family."""
 
     @abstractmethod
     def estimate(self, counts: Floats) -> Floats:

@@ -55,7 +55,7 @@ def fit_graph(
     is_default = prior.name == "default" and not hidden
     layout = Layout(table.schema, graph) if not hidden else None
     regressed = is_default and layout is not None and (pooled or not wants_tables(layout, prior, table.rows))
-    found_by = {"search": None if search is None else asdict(search)}
+    found_by = None if search is None else asdict(search)
     rows: Dataset | None = None
     if streamed:
         assert layout is not None
@@ -63,14 +63,17 @@ def fit_graph(
     elif regressed or (is_default and table.dataset().design is not None):
         require_values(rows := with_histograms(table.dataset()))
         main, record = Member(Layout(rows.schema.binned, graph), ()), sampled_record(0, (), em)
-        fit = refitted(Fit(main, prior, rows.rows, seed, rows.origin, em=record, **found_by), rows, pooled, controls)
+        fit = refitted(Fit(main, prior, rows.rows, seed, rows.origin, found_by, em=record), rows, pooled, controls)
     else:
         filled = fit_rows(in_bins(table.dataset()), graph, hidden, prior, em, seed)
-        fit, rows = replace(with_pool(filled, search) if search and pooled else filled.fit, **found_by), filled.data
+        fit, rows = (
+            replace(with_pool(filled, search) if search and pooled else filled.fit, search=found_by),
+            filled.data,
+        )
         if rows.design is not None:
             fit = refitted(fit, rows, pooled, controls)
     if isinstance(graph, LearnedGraph) and search is not None:
-        fit = replace(fit, limits=(*graph.limits, *fit.limits), **found_by)
+        fit = replace(fit, limits=(*graph.limits, *fit.limits), search=found_by)
     announce(fit)
     return FitAndRows(fit, rows)
 

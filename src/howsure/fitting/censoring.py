@@ -28,7 +28,7 @@ def in_bins(data: Dataset) -> Dataset:
 
 
 def with_ranges_drawn(data: Dataset, seed: int) -> Dataset:
-    """Each range in a bin that is drawn as its column falls, which is right for that column, and blurs its arcs a little."""
+    """Each range in a bin that is drawn as its column falls: right for that column, if blurring its arcs."""
     if not (names := sorted(data.bounds.keys() & {*data.variables})):
         return data
     codes, schema = data.codes.copy(), with_histograms(data).schema

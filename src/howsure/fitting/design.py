@@ -43,7 +43,7 @@ def as_independent(table: Scan) -> Scan:
 
 
 def with_more_clusters(fit: Fit, rows: Dataset) -> tuple[DesignRecord, float, Dataset]:
-    """For a fit whose own rows are not at hand: the design of all, what the old weights are multiplied by, and the new rows."""
+    """Where a fit's rows are not at hand: the design of all, the factor for the old weights, and the new rows."""
     if (old := fit.design) is None:
         raise _unlike_designs()
     rows = replace(rows, design=(design := _design_of(rows)))

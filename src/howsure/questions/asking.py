@@ -139,7 +139,7 @@ def _are_worlds(solvers: Sequence[Solver]) -> bool:
 
 
 def _mixed(fit: Fit, shape: Shape, solvers: list[Solver]) -> tuple[Floats, MonteCarlo | None]:
-    """Worlds count alike. Single networks count by the probability that each gives the evidence, as Bayes' rule has it."""
+    """Worlds count alike. Single networks count by the probability that each gives the evidence, by Bayes' rule."""
     found, request = [solver.value for solver in solvers], shape.request
     values = np.array([shape.folded(solver.layout.schema, solver.value.values) for solver in solvers])
     logs, possible = np.log([solver.member.weight for solver in solvers]), ~np.isnan(values[:, 0])

@@ -1,4 +1,4 @@
-"""One request, put to worlds whose values are settled: exactly where that is quick, and else by likelihood weighting."""
+"""One request, put to refitted worlds: exactly where that is quick, and else by likelihood weighting."""
 
 import math
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ class Effort(NamedTuple):
 
 
 class Found(NamedTuple):
-    """`shares` is (results, lanes, lines), and so are its `errors` if it was sampled. `log_totals` is (lanes, lines)."""
+    """`shares` is (results, lanes, lines), as are its `errors` if it was sampled. `log_totals` is (lanes, lines)."""
 
     shares: Floats
     log_totals: Floats

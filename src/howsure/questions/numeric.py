@@ -167,7 +167,7 @@ def in_ranges(
 def _with_unseen_ranges(
     fit: Fit, target: int, cuts: tuple[float, ...], evidence: Evidence, spread: Spread, settings: IntervalSettings
 ) -> Spread:
-    """No world has a range that holds none of the histogram's points, so its bound is Jeffreys' for the rows at hand."""
+    """No world has a range that holds none of the histogram's points, so its bound is Jeffreys' for such rows."""
     grid, unseen = fit.schema.variables[target].grid, spread.highs.max(axis=0) == 0
     if grid is None or not unseen.any():
         return spread
@@ -184,9 +184,8 @@ def asked(fit: Fit, requests: Sequence[Request], settings: IntervalSettings) -> 
     require_draws(fit, settings)
     found = distributions(fit, requests, settings)
     if any(np.isnan(side.values).any() for side in found):
-        raise HowsureError(
-            f"Under this evidence {fit.schema.names[(requests[0].targets or (0,))[0]]!r} has no number. Check the evidence."
-        )
+        name = fit.schema.names[(requests[0].targets or (0,))[0]]
+        raise HowsureError(f"Under this evidence {name!r} has no number. Check the evidence.")
     return found
 
 

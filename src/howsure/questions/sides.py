@@ -95,7 +95,8 @@ def overlap_cautions(fit: Fit, sides: Sides, unsupported: Sequence[float]) -> tu
         if share > WORTH_SAYING:
             setting = {fit.schema.names[cause]: fit.schema.variables[cause].states[state] for cause, state in side.do}
             cautions.append(
-                f"{lack_of_overlap(fit.schema, side, share)} The data can speak for those who had it: ask with among={setting!r} (--among)."
+                f"{lack_of_overlap(fit.schema, side, share)} The data can speak for those who had it: "
+                f"ask with among={setting!r} (--among)."
             )
     return tuple(cautions)
 
@@ -117,8 +118,8 @@ def checked_sides(
         causes = {schema.names[cause] for side in sides for cause in side.intervened}
         if moved := sorted({*map(str, group)} & (reached(causes, fit.graph.children) - causes)):
             raise HowsureError(
-                f"The intervention may change {listing(moved)}, so no data can tell its effect among those who had that "
-                "without it. Choose a group by the cause itself, or by what comes before it."
+                f"The intervention may change {listing(moved)}, so no data can tell its effect among those who had "
+                "that without it. Choose a group by the cause itself, or by what comes before it."
             )
         if fit.diagram is not None or fit.hidden:
             require_identified(
@@ -126,6 +127,7 @@ def checked_sides(
             )
             if confounded := causes.intersection(map(str, group), confounded_variables(fit)):
                 raise HowsureError(
-                    f"{listing(sorted(confounded))} shares a hidden cause, so the effect among those who had it is not identified."
+                    f"{listing(sorted(confounded))} shares a hidden cause, so the effect among those who had it "
+                    "is not identified."
                 )
     return found

@@ -267,9 +267,8 @@ class WorldSolver(Solver):
         if self.targets != ():
             return found
         shares = _holds(found.log_totals)
-        return found._replace(
-            shares=shares, errors=self.sampler and shares[[0, 0]] / math.sqrt(found.effective_size / len(shares[0]) + 1)
-        )  # type: ignore[arg-type]
+        errors = shares[[0, 0]] / math.sqrt(found.effective_size / len(shares[0]) + 1) if self.sampler else None
+        return found._replace(shares=shares, errors=errors)
 
     def _value(self) -> Sampled:
         found = self._found

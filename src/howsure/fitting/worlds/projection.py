@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.core.arrays import Codes, Floats
+from howsure.core.arrays import Codes, Floats, Singles
 from howsure.core.dataset import Dataset
 from howsure.core.fit import DesignRecord, Member, Prior
 from howsure.core.histogram import FEWEST_CASES
@@ -55,7 +55,7 @@ def under_design(main: Member, prior: Prior, sample: Sample, completions: Codes,
     return replace(main, locals=tuple(map(surveyed, main.locals, families_of(main.layout))))
 
 
-def design_effects(places: np.ndarray, weights: Floats, shape: tuple[int, int]) -> Floats:
+def design_effects(places: np.ndarray, weights: Singles, shape: tuple[int, int]) -> Floats:
     """Each row's variance between worlds over that of independent cases. Thin rows take the table's."""
     rows, kinds = np.unique(places // shape[1], return_inverse=True)
     cells, size = kinds.reshape(places.shape) * shape[1] + places % shape[1], len(rows) * shape[1]

@@ -147,7 +147,7 @@ class TableFit:
 def family_fit(
     family: Family, bases: Sequence[Basis], child: Basis, roles: Parents, cases: Floats, recipe: Recipe, censored: bool
 ) -> FamilyFit | TableFit:
-    """A named prior means plain tables. So does one given parent, whose rows are the crosstab that a user would check."""
+    """A named prior means plain tables. So does one given parent: the crosstab that a user would check."""
     is_crosstab = len(family) == 2 and roles.core and recipe.search is None and not any(own.grid for own in family)
     if (
         recipe.prior.name != "default"

@@ -114,7 +114,7 @@ def _keyed(random: np.random.Generator, lines: np.ndarray) -> np.random.Generato
 
 
 def point_ranges(data: Dataset) -> dict[int, Codes]:
-    """For each variable with censored cells, (2, lines): the first point that a line allows, and the one past its last."""
+    """For each censored variable, (2, lines): the first point that a line allows, and one past its last."""
     found = {}
     for position, variable in enumerate(data.schema):
         if variable.name in data.bounds and (grid := variable.grid) is not None:

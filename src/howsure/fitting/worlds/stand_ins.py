@@ -28,12 +28,7 @@ def with_stand_ins(sample: Sample, refits: Sequence[Refit], rows: float, seed: i
     ranges = np.empty((worlds, len(sample.schema), 2, count), np.int16)
     for world, place in enumerate(np.arange(worlds) * len(every) // worlds):
         refit, lane = every[place]
-        order = refit.layout.order
-        particles = Particles(
-            refit.take(slice(lane, lane + 1)), Findings({}, {}), count,
-            lambda variable, order=order, world=world: lattice(count, order.index(variable), range(world, world + 1), seed),  # type: ignore[misc]
-        )  # fmt: skip
-        particles.weigh(order)
+        particles = _drawn_forward(refit.take(slice(lane, lane + 1)), count, range(world, world + 1), seed)
         for position, (old, new) in enumerate(zip(refit.layout.schema, sample.schema, strict=False)):
             ranges[world, position] = _as_ranges(old, new, particles.values[position].cells[0], random)
     codes = np.where(ranges[:, :, 1] - ranges[:, :, 0] == 1, ranges[:, :, 0], MISSING).astype(np.int16)
@@ -51,6 +46,13 @@ def with_stand_ins(sample: Sample, refits: Sequence[Refit], rows: float, seed: i
         cases=np.append(sample.cases, weights),
         world_weights=np.hstack((sample.world_weights, np.tile(totals / count, count))),
     )
+
+
+def _drawn_forward(world: Refit, count: int, number: range, seed: int) -> Particles:
+    order = world.layout.order
+    particles = Particles(world, Findings({}, {}), count, lambda at: lattice(count, order.index(at), number, seed))
+    particles.weigh(order)
+    return particles
 
 
 def _as_ranges(old: Variable, new: Variable, cells: Codes, random: np.random.Generator) -> Ints:

@@ -1,4 +1,4 @@
-"""The worlds of a given graph, from a table too large to hold: each family's counts of cells are weighed in its place."""
+"""The worlds of a given graph, from a table too large to hold: each family's counts are weighed instead."""
 
 from functools import partial
 

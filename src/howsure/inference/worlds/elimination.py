@@ -55,7 +55,7 @@ class Elimination:
         )
 
     def run(self) -> tuple[Floats, Floats]:
-        """(results, lanes, lines), and the log totals as (lanes, lines). Marginals are of the `tables`, without totals."""
+        """(results, lanes, lines), and log totals as (lanes, lines). Marginals are of the `tables`, with none."""
         lanes, lines = self._refit.lanes, self._findings.lines
         if not self._tables:
             return np.ones((1, lanes, lines)), np.zeros((lanes, lines))

@@ -15,7 +15,7 @@ from howsure.core.schema import Schema, Variable
 
 
 class Findings(NamedTuple):
-    """Variables that are `known` in each line, and those with `weights` of (cells, 1 or lines). `forced` ones are set."""
+    """Variables `known` in each line, and those with `weights` of (cells, 1 or lines). `forced` ones are set."""
 
     known: Mapping[int, Values]
     weights: Mapping[int, Floats]
@@ -95,7 +95,7 @@ def numbers_as_values(variable: Variable, numbers: Floats) -> Values:
 
 
 def likelihoods(variable: Variable, chances: Singles | Floats, values: Values) -> Floats:
-    """Of known values, from `chances` as (lanes, cells, anything, lines). A number's is relative to its overall density."""
+    """Of known values, from `chances` as (lanes, cells, anything, lines). A number's is over its usual density."""
     cells = values.cells[0].astype(np.int64)
 
     def at(chosen: Ints) -> Floats:

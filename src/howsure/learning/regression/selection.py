@@ -1,4 +1,4 @@
-"""Forward selection, by score tests, of the terms that a Gaussian prior would smooth away: steps, cells, interactions."""
+"""Forward selection, by score tests, of what a Gaussian prior would smooth away: steps, cells, interactions."""
 
 import math
 from collections.abc import Sequence
