@@ -1,4 +1,4 @@
-"""Beside version 0.2, which is taken from the project's history: costs on real and wide tables, and the network test."""
+"""Beside version 0.2, which is taken from the project's history: costs, and the network test."""
 
 import json
 import os

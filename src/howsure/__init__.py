@@ -140,7 +140,7 @@ __all__ = [
     "read_data",
     "score",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 display.renderers.update(
     text=lambda result: importlib.import_module("howsure.report.text.terminal").as_text(result),
