@@ -18,7 +18,7 @@ HOLED = ROWS.with_columns(v1=pl.when(pl.int_range(300) % 4 > 0).then("v1"))
 WORK = {
     "bootstrap graphs": lambda **who: hs.arc_confidence(ROWS, replicates=80, search="hill-climb", **who).table().rows(),
     "EM replicates": lambda **who: (
-        hs.fit(HOLED, NETWORK.graph, **who).query("v1", method="bootstrap", draws=40, **who).draws.tolist()
+        hs.fit(HOLED, NETWORK.graph, **who).query("v1", method="bootstrap", **who).draws.tolist()
     ),
     "coverage trials": lambda **who: hs.check_coverage(hs.fit(ROWS, NETWORK.graph), trials=12, draws=100, **who).rows(),
 }
