@@ -58,3 +58,10 @@ def test_a_table_row_of_blank_numbers_is_not_called_reliable(rows):
     full, holed = (hs.fit(table, "[Shift][Load|Shift]").parameters().filter(variable="Load") for table in (whole, half))
     assert full["reliable"].any()
     assert not holed["reliable"].any()
+
+
+def test_the_tornado_has_the_lines_of_drivers(model):
+    pytest.importorskip("matplotlib")
+    answer = model.query("Fault", {"Shift": "day", "Site": "isle"})
+    labels = [label.get_text() for label in hs.plot_drivers(answer).get_yticklabels()]
+    assert labels[0].startswith(f"Site=isle\n{answer.drivers()['share'][0]:.0%} of the variance")

@@ -75,19 +75,22 @@ def plot_draws(
 
 
 def plot_drivers(answer: Answer, state: Any = None, *, most: int = 8, ax: Axes | None = None) -> Axes:
-    """A tornado of the `most` table rows that make one state of an answer (the least sure, by default) uncertain."""
+    """A tornado of the `most` table rows or findings that make one state (the least sure, by default) uncertain."""
     charts.require_axes(ax)
     fit, found = required(answer, Answer, "model.query")._fit, list(answer.values())
     result = least_sure([own.sd or 0 for own in found]) if state is None else answer._position(state)
-    question = answer._in_tables()
+    most, in_worlds = checks.whole_number("most", most, 1, MOST_LINES), bool(fit.refits(answer._settings.fixed_graph))
     settings = IntervalSettings(level=found[result].level, draws=_TORNADO_DRAWS, seed=fit.seed)
-    swings = curves.swings(fit, question, result, checks.whole_number("most", most, 1, MOST_LINES), settings)
+    if in_worlds:
+        swings = curves.finding_swings(fit, answer._request, result, found[result], answer._settings)[:most]
+    else:
+        swings = curves.swings(fit, answer._in_tables(), result, most, settings)
     if not swings:
         raise HowsureError(f"No table row makes {answer.question} uncertain. Plot an answer that has an interval.")
     title = answer._evidence.question(fit.schema, answer._outcome(result))
-    if fit.is_pooled:
+    if fit.is_pooled and not in_worlds:
         title += ", with the graph taken as known"
-    return charts.tornado(ax, title, found[result].value, swings, settings.level)
+    return charts.tornado(ax, title, found[result].value, swings, settings.level, "part" if in_worlds else "table row")
 
 
 def plot_width(

@@ -118,7 +118,7 @@ def histogram(ax: Axes | None, found: ParameterDraws) -> Axes:
     return ax
 
 
-def tornado(ax: Axes | None, title: str, value: float, swings: Sequence[Swing], level: float) -> Axes:
+def tornado(ax: Axes | None, title: str, value: float, swings: Sequence[Swing], level: float, part: str) -> Axes:
     remarks = [f"{percent(own.share)} of the variance, {counted(own.cases, 'case')}" for own in swings]
     ax = _listing(ax, title, [own.name for own in swings], remarks)
     places = range(len(swings))
@@ -126,7 +126,7 @@ def tornado(ax: Axes | None, title: str, value: float, swings: Sequence[Swing], 
     ax.barh(places, [own.high - value for own in swings], 0.6, value, color=_BLUE)
     ax.axvline(value, color=_GREY, linewidth=1)
     ax.use_sticky_edges = False
-    ax.set_xlabel(f"The answer’s {level_name(level)}\nif only this table row were unsure")
+    ax.set_xlabel(f"The answer’s {level_name(level)}\nif only this {part} were unsure")
     return ax
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from howsure.core.arrays import Floats
+from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
 from howsure.core.network import probability_name
@@ -15,6 +16,7 @@ from howsure.intervals.methods import batches
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import summarize
 from howsure.questions import answers
+from howsure.questions.account import driver_columns
 from howsure.questions.advice import Forecast
 from howsure.questions.parameters import information
 from howsure.questions.requests import Request, Shape
@@ -89,6 +91,17 @@ def swings(fit: Fit, question: exact.Question, result: int, most: int, settings:
         _, low, high = summarize(map(np.hstack, groups.values()), settings).around(value)
         found.append(Swing(layout.row_name(row), drivers.tally.support[row], drivers.shares[row], low[0], high[0]))
     return found
+
+
+def finding_swings(fit: Fit, request: Request, result: int, found: Estimate, settings: IntervalSettings) -> list[Swing]:
+    """For an answer from worlds: its interval, narrowed to each finding's share of the variance."""
+    columns, reach = driver_columns(fit, request, result, settings), np.array([found.low, found.high]) - found.value
+    lines = zip(columns["given"], columns["support"].round(), columns["share"], strict=True)
+    return [
+        Swing(given or "Before any finding", rows, share, *(found.value + reach * np.sqrt(share)))
+        for given, rows, share in lines
+        if share
+    ]
 
 
 def widths(
