@@ -48,6 +48,7 @@ PARTS = {
     "Interactions that are always kept": ("real tables", {"most_interactions": 0}),
     "Drawing the prior's centre": ("real tables", {"prior_noise": False}),
     "Drawing the prior's variances": ("real tables", {"variance_noise": False}),
+    "Heavy tails within a block": ("real tables", {"tail_freedom": np.inf}),
     "Terms added by score tests": ("a step", {"selection_rounds": 0}),
     "Shifted cells": ("a step", {"shifted_cells": False}),
     "More cells for more rows": ("a step", {"most_cells": DEFAULT_CONTROLS.fewest_cells}),

@@ -43,7 +43,9 @@ def test_rotterdam_has_kaplan_and_meiers_figures():
 
 def test_competing_events_have_aalen_and_johansens_figures():
     rows = pl.read_csv(shared("tables/mgus.csv")).select("sex", "months", "event")
-    found = hs.fit(rows, censored={"months": {"event": "none"}}).query(["months", "event"], cuts=[120])
+    model = hs.fit(rows, censored={"months": {"event": "none"}})
+    assert "missing" not in repr(model)
+    found = model.query(["months", "event"], cuts=[120])
     for event, share, error in (("malignancy", 0.064, 0.007), ("death", 0.532, 0.014)):
         assert found["<=120", event].value == pytest.approx(share, abs=error)
         assert found["<=120", event].sd == pytest.approx(error, rel=0.3)

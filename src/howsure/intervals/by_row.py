@@ -7,6 +7,8 @@ from howsure.core.fit import Fit
 
 
 def by_row_cautions(fit: Fit, targets: Iterable[int]) -> tuple[str, ...]:
+    if fit.origin.weight_kind == "survey":  # its rows are people, and its weights say how each counts
+        return ()
     if not (names := [name for own in targets if (name := fit.schema.names[own]) in fit.origin.static]):
         return ()
     return (

@@ -32,6 +32,7 @@ class Controls:
     # The effects of causes that a user names are wanted in subgroups too. With this many coefficients of pairs, each
     # starts at its sampling variance. Fewer are all but free, and more would blur every prediction.
     named_pairs: float = 48.0
+    tail_freedom: float = 2.0  # within a block the prior is Student's, as one state often differs from all the rest
     variance_noise: bool = True  # each world draws these variances too
 
     bends: int = 4

@@ -82,7 +82,7 @@ def test_completed_tables_differ_only_in_the_blanks():
 @pytest.mark.parametrize("share", [0, 0.2])
 def test_a_learned_graph_brings_alternatives_that_follow_updates(share, tmp_path):
     rows, more = frame(with_holes(CHAIN, 200, share, 0)), frame(with_holes(CHAIN, 100, 0.2 - share, 1))
-    model = hs.fit(rows, score="bdeu")
+    model = hs.fit(rows, score="bdeu", prior="mle")
     assert model._fit.search["score"] == "bdeu"
     assert sum(own.weight for own in model._fit.pool) == pytest.approx(1)
     question = "A", {"B": "yes", "C": "no", "D": "no"}
@@ -90,7 +90,7 @@ def test_a_learned_graph_brings_alternatives_that_follow_updates(share, tmp_path
     model.save(tmp_path / "m.howsure")
     for updated in (model.update(more), hs.load(tmp_path / "m.howsure").update(more)):
         assert updated.graph == model.graph and updated._fit.search == model._fit.search
-        old, new = (own._fit.members(causal=True) for own in (model, updated))
+        old, new = (own._fit.members() for own in (model, updated))
         assert [own.layout.graph for own in new] == [own.layout.graph for own in old]
         assert np.ptp([after.weight / before.weight for before, after in zip(old, new, strict=True)]) < 1e-9
         for member in new:
@@ -101,7 +101,7 @@ def test_a_learned_graph_brings_alternatives_that_follow_updates(share, tmp_path
 
 def test_an_update_with_whole_rows_counts_them_under_every_graph():
     rows, more = frame(with_holes(CHAIN, 100, 0, 0)), counted("ABCD", {"maybe no no yes": 3})
-    for tally in (own.tally for own in hs.fit(rows).update(more)._fit.members(causal=True)):
+    for tally in (own.tally for own in hs.fit(rows, prior="laplace").update(more)._fit.members()):
         layout, at_once = tally.layout, hs.fit(rows.vstack(more), tally.layout.graph)._fit.main.tally
         for name in "ABCD":
             own, other = (each.layout.table(each.counts, each.layout.schema.index(name)) for each in (tally, at_once))

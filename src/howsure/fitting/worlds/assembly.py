@@ -4,19 +4,22 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from howsure.core.arrays import Codes, Flags
 from howsure.core.conditional import Refit
-from howsure.core.dataset import Dataset
+from howsure.core.dataset import MISSING, Dataset
 from howsure.core.fit import DesignRecord, Fit
 from howsure.core.graph import Graph
 from howsure.core.parallel import generator
 from howsure.core.streams import Stream
+from howsure.fitting.censoring import follow_up_columns
 from howsure.fitting.disclosure import suppressed_worlds, with_shared_weights, without_rows
 from howsure.fitting.incomplete import em_settings, sampled_record
 from howsure.fitting.members import updated
 from howsure.fitting.worlds.projection import completed_cases, projected, under_design
 from howsure.fitting.worlds.refit import Recipe, worlds_of
-from howsure.fitting.worlds.sample import Sample, sample_of
+from howsure.fitting.worlds.sample import Sample, point_ranges, sample_of
 from howsure.fitting.worlds.stand_ins import with_stand_ins
 from howsure.learning.controls import DEFAULT_CONTROLS, Controls
 from howsure.learning.design.contrasts import freedom_of
@@ -79,7 +82,7 @@ def refitted(
         fit = replace(fit, main=projected(fit.main.layout, fit.prior, completed_cases(sample, completions)))
         if pooled and not (main := without_rows(fit.main)).is_tabular:
             fit = replace(fit, main=main, fixed_worlds=fit.fixed_worlds or _of_one_graph(fit, sample, controls))
-        if missing := sample.blank_cases:
+        if missing := round(sample.blank_cases - _censored_blanks(data), 6):
             warnings = tuple(unseen_arcs(fit.main.layout, data, []))
             fit = replace(fit, em=sampled_record(missing, (), em_settings(fit)), warnings=warnings)
         else:
@@ -99,9 +102,22 @@ def continued(fit: Fit, rows: Dataset, factor: float) -> Fit:
     renewed, completions = with_worlds(renewed, sample, fit.is_pooled, controls)
     completions = completions[: None if (new.codes < 0).any() else 1, :, : len(new.weights)]
     (main,) = updated([fit.main], rows.schema.binned, completed_cases(new, completions))
-    if missing := new.blank_cases + (fit.em.missing_cells if fit.em else 0):
+    if missing := round(new.blank_cases - _censored_blanks(rows), 6) + (fit.em.missing_cells if fit.em else 0):
         renewed = replace(renewed, em=sampled_record(missing, fit.hidden, em_settings(fit)))
     return replace(renewed, main=main, estimate=(settled(main),) if is_tabular(fit) and not fit.is_pooled else ())
+
+
+def _censored_blanks(data: Dataset) -> float:
+    """Cells that only seem blank: the kind of an event that is yet to come, and a range that rules nothing out."""
+    total, ranges = 0.0, point_ranges(data)
+    for time, status in zip(*follow_up_columns(data.origin), strict=True):
+        if status in data.schema and time in data.bounds:
+            blank = data.codes[data.schema.index(status)] == MISSING
+            total += data.line_weights @ (blank & ~np.isnan(data.bounds[time][0]))
+    for at, (firsts, stops) in ranges.items():
+        is_range = ~np.isnan(data.bounds[data.variables[at]][0])
+        total += data.line_weights @ (is_range & (stops - firsts == data.schema.fine.sizes[at]))
+    return float(total)
 
 
 def controls_of(fit: Fit) -> Controls:

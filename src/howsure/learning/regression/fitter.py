@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from howsure.core.arrays import Codes, Floats, Singles
+from howsure.core.arrays import Codes, Floats, Ints, Singles
 from howsure.core.local import Family
 from howsure.learning.controls import Controls
 from howsure.learning.regression import kernels, selection
@@ -137,6 +137,7 @@ class FamilyFit:
         self._shares, self._intercepts = shares, np.log(shares) - np.log(shares).mean()
         self._values = self._centre()
         self._variances = np.full(len(self._terms.blocks) + 1, np.nan)
+        self._tails = np.ones(self._terms.size)  # each coefficient's variance over its block's
         self._information = self._covariance = self._lanes = np.zeros((0, 0))
         self._gained = 0.0  # since the information was found
 
@@ -177,7 +178,7 @@ class FamilyFit:
             typical = np.bincount(blocks, np.maximum(information.diagonal(), _LEAST_NOISE * overall)) / sizes
             expected = np.append(_INTERCEPT_VARIANCE, (priors / (typical + 1e-3 * np.minimum(priors, 10) + 1e-12))[1:])
             self._variances = np.where(np.isnan(self._variances), expected, self._variances)
-            precisions = 1 / self._variances[blocks]
+            precisions = 1 / self._prior_variances
             self._covariance = inverse(information, precisions)
             arrays = terms.places, terms.shapes, precisions, centre, self._covariance, _STEPS_PER_ROUND, _TOLERANCE
             gain = descend(
@@ -185,13 +186,26 @@ class FamilyFit:
             )
             self._gained += gain
             freedom = np.bincount(blocks, np.maximum(1 - self._covariance.diagonal() * precisions, 0))
-            squares = np.bincount(blocks, (self._values - centre) ** 2)
+            squares = np.bincount(blocks, (self._values - centre) ** 2 / self._tails)
             wanted = np.minimum((squares + expected) / (freedom + 1), _LARGEST_VARIANCE)
             wanted[0] = max(wanted[0], _INTERCEPT_VARIANCE)
             change = (np.log(wanted / self._variances) ** 2 * (1 + freedom) * (1 - freedom / sizes)).max() / 4 * 10
+            tails = self._wanted_tails(sizes)
+            change = max(change, (np.log(tails / self._tails) ** 2).max() * 5)
             if turn < _MOST_ROUNDS - 2 and not (gain < _SETTLED_GAIN and change < _SETTLED_GAIN):
-                self._variances = wanted
+                self._variances, self._tails = wanted, tails
         return shares, outcomes, weights
+
+    @property
+    def _prior_variances(self) -> Floats:
+        return self._variances[self._terms.block_of] * self._tails
+
+    def _wanted_tails(self, sizes: Ints) -> Floats:
+        """A step of EM for Student's t, so that one large coefficient is not shrunk along with its block."""
+        blocks, freedom = self._terms.block_of, self._controls.tail_freedom
+        squares = (self._values**2 + self._covariance.diagonal()) / self._variances[blocks]
+        tails = np.maximum(1 + (squares - 1) / (freedom + 1), 1)
+        return np.where((blocks > 0) & (sizes[blocks] > 1), tails, 1)
 
     def _select(self, cases: Cases, shares: Singles, outcomes: Singles, weights: Singles) -> bool:
         old = self._terms
@@ -214,7 +228,7 @@ class FamilyFit:
         place_of = {term: place for place, term in enumerate(trial.terms, trial.cells)}
         new, kept = [place_of[term] for term in shortlist.terms], old.places_in(trial)
         between = information[np.ix_(new, kept)]
-        covariance = inverse(np.triu(information[np.ix_(kept, kept)]), 1 / self._variances[old.block_of])
+        covariance = inverse(np.triu(information[np.ix_(kept, kept)]), 1 / self._prior_variances)
         variances = information[np.ix_(new, new)] - between @ covariance @ between.T
         chosen = selection.forward(shortlist, variances, np.diag(information)[new])
         if not chosen:
@@ -223,8 +237,9 @@ class FamilyFit:
             return False
         blocks = [Block([shortlist.terms[place]], self._controls.trend_prior) for place, _ in chosen]
         self._terms = Terms([*old.blocks, *blocks], self._bases, self._child)
-        values, self._values = self._values, np.zeros(self._terms.size)
-        self._values[old.places_in(self._terms)] = values
+        values, tails, places = np.zeros(self._terms.size), np.ones(self._terms.size), old.places_in(self._terms)
+        values[places], tails[places] = self._values, self._tails
+        self._values, self._tails = values, tails
         self._information = np.triu(information[np.ix_(*[self._terms.places_in(trial)] * 2)])
         self._gained = np.inf if _is_censored(cases) else 0
         self._variances = np.append(self._variances, [size**2 for _, size in chosen])
@@ -260,10 +275,10 @@ class FamilyFit:
     def _drawn_variances(self, lanes: int, random: np.random.Generator) -> Floats:
         """(lanes, coefficients). A block's variance is as unsure as one from so many well-determined coefficients."""
         blocks = self._terms.block_of
-        freedom = np.bincount(blocks, np.maximum(1 - self._covariance.diagonal() / self._variances[blocks], 0))
+        freedom = np.bincount(blocks, np.maximum(1 - self._covariance.diagonal() / self._prior_variances, 0))
         logs = random.standard_normal((lanes, len(freedom))) * np.sqrt(2 / (freedom + 1))
         logs[:, 0] = 0
-        return (self._variances * np.exp(logs * self._controls.variance_noise))[:, blocks].copy()
+        return np.ascontiguousarray(self._prior_variances * np.exp(logs * self._controls.variance_noise)[:, blocks])
 
 
 def imagined_cases(means: Floats, lanes: int, random: np.random.Generator) -> Floats:

@@ -140,7 +140,7 @@ def _refits(fit: Fit) -> int:
 
 def _local_models(fit: Fit) -> Iterator[str]:
     if fit.worlds:
-        yield f"Answers come from {_refits(fit):,} refits, each with the rows weighted at random."
+        yield f"Answers come from {_refits(fit):,} refits, each a network that the rows allow."
     elif any(local.borrows for local in fit.main.locals):
         yield "Rare combinations of parents borrow strength from common ones (shrunk tables)."
     if fit.schema.has_grids:
