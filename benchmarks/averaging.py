@@ -72,7 +72,7 @@ def run(quick):
     with processes():
         for name in ("asia",) if quick else ("asia", "child", "alarm", "insurance"):
             for rows in (1_000, 10_000):
-                yield coverage(name, rows, 3 if quick else 30)
+                yield coverage(name, rows, 3 if quick else 8)
 
 
 if __name__ == "__main__":

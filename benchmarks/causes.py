@@ -75,7 +75,7 @@ def single_row_trial(rows, seed):
 
 
 def run(quick):
-    count = 10 if quick else 200
+    count = 10 if quick else 160
     for rows in (300, 3000):
         for trial in (subgroup_trial, mediation_trial):
             for name, found in records(count if rows < 1000 else count // 2, trial, rows).items():

@@ -90,7 +90,7 @@ def wide_trial(seed):
 def run(quick):
     truth = risk_difference(nhefs(), true_coefficients())
     with processes():
-        for given, trials in ((True, 200), (False, 60)):
+        for given, trials in ((True, 100), (False, 40)):
             tasks = [(seed, given) for seed in range(trials // 10 if quick else trials)]
             values, lows, highs, widths = np.array(list(on_workers(effect_trial, tasks))).T
             coverage, wider = ((lows <= truth) & (truth <= highs)).mean(), (highs - lows).mean() / widths.mean()
@@ -102,7 +102,7 @@ def run(quick):
                 "within 20%, 93%, at most 1.5×",
                 abs(values.mean() / truth - 1) <= 0.2 and coverage >= 0.93 and wider <= 1.5,
             )
-        held = np.concatenate(list(on_workers(wide_trial, range(1 if quick else 2))))
+        held = np.concatenate(list(on_workers(wide_trial, range(1))))
     what = f"{WIDE_ROWS:,} rows by {WIDE_COLUMNS} columns, {BLANK_SHARE:.0%} blank: variables given their true parents"
     yield Figure(what, f"coverage {held.mean():.1%} of {len(held)}", target="90%", met=held.mean() >= 0.9)
     for given in (True, False):

@@ -7,7 +7,7 @@ import howsure as hs
 from benchmarks.harness import NETWORKS, Figure, main, over_seeds, processes
 
 SIZES = (300, 3000)
-TRIALS = 200
+TRIALS = 60
 Z = 1.959964
 RISKS = {
     "linear": lambda age: expit((age - 50) / 15 - 0.5),

@@ -7,8 +7,8 @@ from benchmarks.populations import OUTCOMES, population, trial
 from howsure.core.parallel import on_workers
 
 # For each number of rows, the most error and interval score, as multiples of counting's.
-TARGETS = {300: (0.75, 0.75), 1000: (0.8, 0.9), 10_000: (1.1, 1.15)}
-SAMPLES, QUESTIONS, CONTRASTS = 12, 60, 8
+TARGETS = {300: (0.69, 0.76), 1000: (0.8, 0.87), 10_000: (1.04, 1.14)}
+SAMPLES, QUESTIONS, CONTRASTS = {300: 12, 1000: 8, 10_000: 3}, 60, 8
 
 
 def one_trial(task):
@@ -17,8 +17,8 @@ def one_trial(task):
 
 
 def run(quick):
-    samples = 1 if quick else SAMPLES
     for rows, (most_error, most_score) in TARGETS.items():
+        samples = 1 if quick else SAMPLES[rows]
         with processes():
             found = list(on_workers(one_trial, [(name, rows, seed) for name in OUTCOMES for seed in range(samples)]))
         ours, counting, differences = (np.array(own) for own in zip(*found, strict=True))

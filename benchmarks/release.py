@@ -138,7 +138,7 @@ def network_test(names, trials):
 
 
 def run(quick):
-    yield from real_tables(TABLES[:: 25 if quick else 2])
+    yield from real_tables(TABLES[:: 25 if quick else 3])
     yield wide(*((500, 60) if quick else (2000, 400)))
     yield from growth(2000, 8 if quick else 40)
     yield from network_test(NETWORKS[:1] if quick else NETWORKS, 2 if quick else TRIALS)

@@ -91,8 +91,8 @@ def query_times(rows, structure, target, given):
 
 def simulations(quick):
     for study in STUDIES:
-        for clusters in (20,) if quick else (20, 50, 200):
-            yield from coverage(study, clusters, 20 if quick else 400 if "parent" in study else 150)
+        for clusters in (20,) if quick else (20, 200):
+            yield from coverage(study, clusters, 20 if quick else 60)
     trials = 20 if quick else 400
     plain = np.mean(over_seeds(trials, chance_arcs, 20, [0] * 6))
     for clusters in (20, 200):

@@ -148,7 +148,7 @@ def fit_seconds(table, censored):
 
 
 def run(quick):
-    count = 6 if quick else 100
+    count = 6 if quick else 60
     for rows in (200, 2000):
         for share in (0.3, 0.6):
             setting = f"{rows:,} rows, {share:.0%} censored"

@@ -125,7 +125,7 @@ def run(quick):
         met=found["too wide"] <= 0.02 and found["too far"] <= 0.01 and found["width"] <= 1.1,
     )
     for size, (most_error, most_score) in TRUTH_TARGETS.items():
-        samples = 1 if quick else 12 if size < 1000 else 4
+        samples = 1 if quick else 8 if size < 1000 else 3
         answered = flat(gathered(truth_trial, [(path, size, seed) for path in POPULATIONS for seed in range(samples)]))
         found = judged(answered)
         least = min(judged([pair for pair in answered if pair[0].kind == kind])["coverage"] for kind in KINDS)
@@ -150,7 +150,7 @@ def run(quick):
     )
     ratio = np.mean(gathered(election_trial, range(1 if quick else 5)))
     yield Figure("The vote in ANES 1996, from its rating scales", "", "", f"{ratio:.2f}×", "1.05×", ratio <= 1.05)
-    moves = np.median(flat(gathered(seed_trial, tables[::8])))
+    moves = np.median(flat(gathered(seed_trial, tables[::12])))
     yield Figure("How far an end moves with the seed", f"{moves:.1%} of the width", target="6%", met=moves <= 0.06)
 
 

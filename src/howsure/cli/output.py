@@ -7,7 +7,6 @@ from dataclasses import asdict
 from typing import Any
 
 import howsure as hs
-from howsure.core.estimate import Estimate
 from howsure.core.terminal import printable
 
 
@@ -24,11 +23,11 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def estimate_json(estimate: Estimate) -> dict[str, float | None]:
+def estimate_json(estimate: "hs.Estimate") -> dict[str, float | None]:
     return {"value": estimate.value, "sd": estimate.sd, "low": estimate.low, "high": estimate.high}
 
 
-def how_found(result: "hs.Answer | hs.Comparison | hs.Mean", estimate: Estimate) -> dict[str, Any]:
+def how_found(result: "hs.Answer | hs.Comparison | hs.Mean", estimate: "hs.Estimate") -> dict[str, Any]:
     sampling = None if result.sampling is None else asdict(result.sampling)
     return {"level": estimate.level, "method": estimate.method, "sampling": sampling, "warnings": result.warnings}
 

@@ -96,7 +96,7 @@ def _group(recipe: Recipe, groups: int, task: tuple[int, Sample]) -> tuple[Refit
                 if left == rounds or left <= 1:
                     fit.settle(cases, controls.selection_rounds * (left == 1 or not filled))
                 found[variable] = fit.refitted(
-                    cases, generator(recipe.seed, Stream.WORLD_PRIORS, group, ranks[variable])
+                    cases, generator(recipe.seed, Stream.WORLD_PRIORS, group, ranks[variable]), filled and left > 0
                 )
         cells.refill(list(found.values()), random, everything=not left)
     states = [own.cell_states[cells.codes[:_COMPLETIONS, at]] for at, own in enumerate(schema)]
@@ -110,10 +110,11 @@ def layout_of(schema: Schema, parents: Sequence[Parents]) -> Layout:
 
 
 def _filling_rounds(share: float, rows: float, controls: Controls) -> int:
-    """Each round of EM leaves about this `share` of the error, which must fall below the sampling error."""
+    """Each fit leaves about this `share` of the error, which must fall below the sampling error. One comes first."""
     if not share:
         return 0
-    return min(math.ceil(math.log(rows + 1) / 2 / -math.log(min(share, 0.99))), controls.most_filling_rounds)
+    fits = math.ceil(math.log(rows + 1) / 2 / -math.log(min(share, 0.99)))
+    return min(max(fits - 1, 1), controls.most_filling_rounds)
 
 
 class TableFit:
@@ -131,7 +132,7 @@ class TableFit:
     def settle(self, cases: Cases, rounds: int) -> None:
         """A table has nothing to choose."""
 
-    def refitted(self, cases: Cases, random: np.random.Generator) -> Conditional:
+    def refitted(self, cases: Cases, random: np.random.Generator, roughly: bool = False) -> Conditional:
         lanes, (rows, size) = len(cases.lane_weights), self._pseudo.shape
         places = np.zeros((1, 1), np.int64)
         for parent, parent_size in enumerate(self._sizes):

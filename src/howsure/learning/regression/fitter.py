@@ -4,6 +4,7 @@ The variances follow MacKay's (1992) rule. A world minimises its own weighted lo
 from that prior, which for a linear model is a draw from the posterior (Oliver, He and Reynolds 1996).
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from howsure.core.arrays import Codes, Floats, Ints, Singles
 from howsure.core.local import Family
 from howsure.learning.controls import Controls
 from howsure.learning.regression import kernels, selection
-from howsure.learning.regression.basis import Basis
+from howsure.learning.regression.basis import Basis, Kind
 from howsure.learning.regression.descent import descend, workspace
 from howsure.learning.regression.kernels import BLOCK
 from howsure.learning.regression.model import Regression, aligned, flattened
@@ -23,6 +24,8 @@ _INTERCEPT_VARIANCE, _LARGEST_VARIANCE = 16.0, 1e6
 _LEAST_NOISE = 0.02  # of a shape's variance: parents that fix their child must not loosen its prior without end
 _MOST_ROUNDS, _STEPS_PER_ROUND, _MOST_STEPS = 14, 4, 40
 _SETTLED_GAIN, _TOLERANCE = 0.5, 0.02  # in log-likelihood
+_TOLERANCE_EACH = 0.002  # and for each coefficient, which leaves it a sixteenth of a standard error off
+_ROUGH = 10  # times the tolerance, for a fit that only serves to fill in blanks
 _STALE_GAIN = 0.03  # for each case: a fit that has gained less has much the same information, which is dear to find
 
 
@@ -144,12 +147,19 @@ class FamilyFit:
     def _centre(self) -> Floats:
         return np.pad(self._intercepts, (0, self._terms.size - self._terms.cells))
 
+    @property
+    def _is_saturated(self) -> bool:
+        """Whether its terms can already make any table."""
+        *sizes, cells = (len(variable.cell_states) for variable in self._family)
+        plain = all((basis.kinds == Kind.TREND).sum() < basis.columns.shape[1] for basis in (*self._bases, self._child))
+        return not sizes or (plain and len(self._terms.terms) >= (math.prod(sizes) - 1) * (cells - 1))
+
     def settle(self, cases: Cases, rounds: int) -> None:
         """Find the variances, and in so many further rounds the terms that the residuals ask for."""
         cases = cases.mixed()
         for left in range(rounds, -1, -1):
             shares, outcomes, weights = self._settle_variances(cases)
-            if not left or not self._bases or not self._select(cases, shares, outcomes, weights):
+            if not left or self._is_saturated or not self._select(cases, shares, outcomes, weights):
                 break
 
     def _settle_variances(self, cases: Cases) -> tuple[Singles, Singles, Singles]:
@@ -164,8 +174,9 @@ class FamilyFit:
             self._information, self._gained = independent, np.inf if censored else 0
         overall = np.append(np.zeros(terms.cells), independent.diagonal()[terms.cells :])
         space, gain, change = workspace(terms.size), np.inf, np.inf
+        tolerance = _TOLERANCE + _TOLERANCE_EACH * terms.size
         for turn in range(_MOST_ROUNDS):
-            is_settled = gain < _SETTLED_GAIN and change < _SETTLED_GAIN
+            is_settled = gain < _SETTLED_GAIN + 2 * tolerance and change < _SETTLED_GAIN
             if is_settled or self._gained > _STALE_GAIN * total or turn == _MOST_ROUNDS - 1:
                 arrays = terms.places, terms.shapes, self._values.astype(np.float32), terms.work, shares, outcomes
                 kernels.shares_and_outcomes(design, lows, highs, *arrays)
@@ -180,7 +191,7 @@ class FamilyFit:
             self._variances = np.where(np.isnan(self._variances), expected, self._variances)
             precisions = 1 / self._prior_variances
             self._covariance = inverse(information, precisions)
-            arrays = terms.places, terms.shapes, precisions, centre, self._covariance, _STEPS_PER_ROUND, _TOLERANCE
+            arrays = terms.places, terms.shapes, precisions, centre, self._covariance, _STEPS_PER_ROUND, tolerance
             gain = descend(
                 design, lows, highs, weights, imagined, censored, *arrays, self._values, space[0], terms.work, space[1]
             )
@@ -192,7 +203,7 @@ class FamilyFit:
             change = (np.log(wanted / self._variances) ** 2 * (1 + freedom) * (1 - freedom / sizes)).max() / 4 * 10
             tails = self._wanted_tails(sizes)
             change = max(change, (np.log(tails / self._tails) ** 2).max() * 5)
-            if turn < _MOST_ROUNDS - 2 and not (gain < _SETTLED_GAIN and change < _SETTLED_GAIN):
+            if turn < _MOST_ROUNDS - 2 and not (gain < _SETTLED_GAIN + 2 * tolerance and change < _SETTLED_GAIN):
                 self._variances, self._tails = wanted, tails
         return shares, outcomes, weights
 
@@ -245,7 +256,7 @@ class FamilyFit:
         self._variances = np.append(self._variances, [size**2 for _, size in chosen])
         return True
 
-    def refitted(self, cases: Cases, random: np.random.Generator) -> Regression:
+    def refitted(self, cases: Cases, random: np.random.Generator, roughly: bool = False) -> Regression:
         """In each lane. `random` must start alike each time, so that a world keeps its prior."""
         terms, lanes, centre = self._terms, len(cases.lane_weights), self._centre()
         variances, censored = self._drawn_variances(lanes, random), _is_censored(cases)
@@ -262,13 +273,14 @@ class FamilyFit:
             self._lanes = np.tile(self._values, (lanes, 1))
         lows, highs, weights = _in_blocks(cases.lows, 0), _in_blocks(cases.highs, 1), _in_blocks(cases.lane_weights, 0)
         singles, vectors = workspace(terms.size)
+        tolerance = (_TOLERANCE + _TOLERANCE_EACH * terms.size) * (_ROUGH if roughly else 1)
         for lane, values in enumerate(self._lanes):
             if lane < len(cases.parents):
                 design = terms.design(cases.parents[lane])
             rows = design, lows[lane % len(lows)], highs[lane % len(highs)], weights[lane], imagined[lane], censored
             prior = 1 / variances[lane], centre + noise[lane] * np.sqrt(variances[lane]), self._covariance
             descend(
-                *rows, terms.places, terms.shapes, *prior, _MOST_STEPS, _TOLERANCE, values, singles, terms.work, vectors
+                *rows, terms.places, terms.shapes, *prior, _MOST_STEPS, tolerance, values, singles, terms.work, vectors
             )
         return Regression.of(self._family, self._bases, self._child.columns, terms.terms, self._lanes)
 
