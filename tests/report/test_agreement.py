@@ -173,6 +173,17 @@ def test_every_bar_and_caution_on_random_evidence(kind):
             assert "Few rows decide" in cautioned
 
 
+def test_rare_findings_and_several_interventions_in_sampled_worlds():
+    """The first leave few particles any weight, and the second need support together."""
+    model = hs.fit(
+        pl.read_csv(shared("tables/titanic-passengers.csv")).select("Survived", "Pclass", "Sex", "Age", "Fare", "SibSp")
+    )
+    cases = [({"Fare": 500, "SibSp": "8", "Pclass": "3"}, {}), ({"Fare": 200}, {"Sex": "male", "Pclass": "3"})]
+    links = [f"{link(given)}&{link(do, 'do:')}" for given, do in cases]
+    for found, (given, do) in zip(shown(exported(model), *links), cases, strict=True):
+        assert_close(found["bars"], marginals(model, given, do), SAME_WORLDS)
+
+
 def test_steps_that_share_a_table():
     rain = {"start": 0.4, "parents": ["Rain@-1"], "table": {"no": 0.2, "yes": 0.7}, "experience": 10}
     model = hs.network({"Rain": rain, "Wet": {"parents": ["Rain"], "table": {"no": 0.1, "yes": 0.9}, "experience": 5}})
@@ -239,7 +250,7 @@ def test_the_best_action_and_what_a_finding_is_worth(dose):
     payoffs = {"wait": {"yes": -10, "no": 0}, "treat": treat}
     (found,) = shown(exported(model, "Ill", payoffs), link(given), ranks=True)
     assert_same_choice(found, model.decide("Ill", payoffs, given))
-    assert_same_ranking(found, model.what_next("Ill", given, payoffs=payoffs), 1e-4 if dose is None else 0.003)
+    assert_same_ranking(found, model.what_next("Ill", given, payoffs=payoffs), 1e-4)
 
 
 def test_payoffs_for_ranges_of_a_censored_time():

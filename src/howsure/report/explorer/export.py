@@ -12,7 +12,6 @@ from howsure.core.arrays import Floats, Ints
 from howsure.core.conditional import Conditional
 from howsure.core.fit import Fit
 from howsure.core.grid import Grid
-from howsure.core.network import Layout
 from howsure.core.progress import track
 from howsure.core.schema import Variable
 from howsure.intervals.cautions import FEW_CASES, outside_the_data
@@ -48,7 +47,7 @@ def _refit(
     group: Group, live: Collection[int], cells: dict[tuple[int, Variable], int], conditionals: dict[Conditional, int]
 ) -> Fields:
     refit, layout = group.refit, group.refit.layout
-    dimensions, siblings = _dimensions(layout)
+    dimensions = np.argsort(layout.order).tolist()
     nodes = [
         {
             "variable": at,
@@ -56,7 +55,6 @@ def _refit(
             "cells": cells.setdefault((at, layout.schema.variables[at]), len(cells)),
             "conditional": conditionals.setdefault(refit.locals[at], len(conditionals)),
             "dimension": dimensions[at],
-            "sibling": siblings[at],
             "shared": refit.locals[at] in group.shared,
         }
         for at in variables_behind(layout, live)
@@ -73,13 +71,6 @@ def _refit(
         "particles": group.particles,
         "alwaysExact": group.always_exact,
     }
-
-
-def _dimensions(layout: Layout) -> tuple[list[int], list[int]]:
-    """Each variable's place in the order, and the place that a further variable with its parents would take."""
-    places = np.argsort(layout.order).tolist()
-    last_parents = [max((places[parent] for parent in parents), default=-1) for parents in layout.parents]
-    return places, np.searchsorted(np.sort(last_parents), last_parents, side="right").tolist()
 
 
 def _conditional(conditional: Conditional, packer: Packer) -> Fields:

@@ -157,16 +157,17 @@ export class Answer {
   /**
    * The chance of each of a variable's pieces, times another. Within a cell, cases fall as the data does.
    * @param {number} variable
-   * @param {Measured} factor Stored worlds each have their own.
+   * @param {Measured} factor
+   * @param {boolean} byWorld Whether stored worlds each take their own value of it.
    */
-  byPiece(variable, factor) {
+  byPiece(variable, factor, byWorld) {
     const { pieces } = this.model.variables[variable];
     const chances = pieces.map(() => 0);
     for (const [part, { refit, shares, weight }] of this.parts.entries()) {
       const [{ ofPieces, states }, cells] = [refit.nodes[variable].cells, shares.get(variable) ?? new Float64Array(0)];
       const masses = states.map(() => 0);
       for (const [piece, cell] of ofPieces.entries()) masses[cell] += pieces[piece];
-      const factors = refit.lanes > 1 ? factor.inParts[part] : [factor.value];
+      const factors = factor.inParts[part].map((own) => (byWorld && refit.lanes > 1 ? own : factor.value));
       const joint = states.map((_, cell) =>
         meanOf(
           cells.subarray(cell * refit.lanes, (cell + 1) * refit.lanes).map((share, lane) => share * factors[lane] || 0),

@@ -23,11 +23,6 @@ export function productOf(numbers) {
   return numbers.reduce((product, number) => product * number, 1);
 }
 
-/** @param {number} count */
-export function upTo(count) {
-  return [...Array(count).keys()];
-}
-
 /**
  * @param {number} number
  * @param {number} least

@@ -37,7 +37,6 @@ import { Regression, Table } from "./conditionals.js";
  * @property {Cells} cells
  * @property {Conditional} conditional
  * @property {number} dimension Its coordinate of the lattice.
- * @property {number} sibling The coordinate that a further variable with the same parents would take.
  * @property {boolean} shared Whether its table is uncertain, and serves other variables too.
  *
  * @typedef {object} Effort

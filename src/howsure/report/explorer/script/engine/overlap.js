@@ -1,7 +1,7 @@
 // Where a kind of case never has the state that an intervention sets, each world takes its own arbitrary outcome for
 // such cases, as in questions/overlap.py.
 
-import { meanOf, normalize, total, upTo, within } from "./arrays.js";
+import { meanOf, normalize, total, within } from "./arrays.js";
 import { cellsIn } from "./evidence.js";
 import { refitOf } from "./model.js";
 import { reached } from "./separation.js";
@@ -38,19 +38,18 @@ export function* withIgnorance({ rules: { overlap, inference } }, refit, finding
   const ask = function* (/** @type {Refit} */ worlds, /** @type {Finding[]} */ given, /** @type {number} */ target) {
     return /** @type {Float64Array} */ ((yield* solved(inference, worlds, given, [target])).shares.get(target));
   };
-  const marks = [];
-  for (const { variable, state } of settings) {
+  // Each mark takes in the one before, so the last tells whether every setting is supported.
+  let marked = refit;
+  const inOrder = [...settings].sort((a, b) => refit.nodes[a.variable].dimension - refit.nodes[b.variable].dimension);
+  for (const [place, { variable, state }] of inOrder.entries()) {
     const [node, overall] = [refit.nodes[variable], yield* ask(refit, [], variable)];
     const inside = cellsIn(node.cells, state);
     const chance = total(overall.map((own, at) => own * inside[Math.floor(at / refit.lanes)])) / refit.lanes;
-    marks.push(supportOf(node, inside, Math.min(overlap.rarer * chance, overlap.fewest)));
+    const mark = supportOf(node, inside, Math.min(overlap.rarer * chance, overlap.fewest));
+    marked = withMark(marked, { ...mark, parents: place ? [...node.parents, marked.size - 1] : node.parents });
   }
-  const [marked, given, held] = [withMarks(refit, marks), [...findings], new Float64Array(refit.lanes).fill(1)];
-  for (const variable of upTo(marks.length).map((place) => refit.size + place)) {
-    const chances = yield* ask(marked, given, variable);
-    for (const lane of held.keys()) held[lane] *= chances[refit.lanes + lane];
-    given.push({ variable, state: 1, number: null, forced: false });
-  }
+  const held = (yield* ask(marked, findings, marked.size - 1)).subarray(refit.lanes);
+  const given = [...findings, { variable: marked.size - 1, state: 1, number: null, forced: false }];
   const possible = shares.get(moved[0]) ?? [];
   const lacking = held.map((own, lane) => (Number.isNaN(possible[lane]) ? 0 : within(1 - (own || 0), 0, 1)));
   const unsupported = meanOf(lacking);
@@ -71,7 +70,8 @@ export function* withIgnorance({ rules: { overlap, inference } }, refit, finding
 }
 
 /**
- * A variable that tells whether a node's parents leave it at least the `least` chance of the cells `inside`.
+ * A variable that tells whether a node's parents leave it at least the `least` chance of the cells `inside`,
+ * and any further parent says yes.
  * @param {Node} node
  * @param {number[]} inside
  * @param {number} least
@@ -88,7 +88,7 @@ function supportOf(node, inside, least) {
           let chance = 0;
           for (let cell = 0; cell < inside.length; cell++)
             chance += inside[cell] * chances[(row * inside.length + cell) * lanes + lane];
-          found[(row * 2 + Number(chance >= least)) * lanes + lane] = 1;
+          found[(row * 2 + Number(chance >= least && parents[node.parents.length]?.[row] !== 0)) * lanes + lane] = 1;
         }
       }
       return found;
@@ -99,18 +99,18 @@ function supportOf(node, inside, least) {
 }
 
 /**
- * They take their places in the order as they do in Python, so that every variable gets the same points.
+ * It takes its place in the order as it does in Python, so that every variable gets the same points.
  * @param {Refit} refit
- * @param {Node[]} marks
+ * @param {Node} mark
  */
-function withMarks(refit, marks) {
-  const added = marks.map((mark, place) => ({ ...mark, variable: refit.size + place, dimension: mark.sibling - 0.5 }));
-  const all = [...refit.order.map((own) => refit.nodes[own]), ...added].sort((a, b) => a.dimension - b.dimension);
-  const shifted = all.map((node) => {
-    const earlier = added.filter((mark) => mark.dimension < node.dimension);
-    return { ...node, dimension: Math.ceil(node.dimension) + earlier.length };
-  });
-  return refitOf({ ...refit, size: refit.size + marks.length }, shifted);
+function withMark(refit, mark) {
+  const nodes = refit.order.map((variable) => refit.nodes[variable]);
+  const lastParent = (/** @type {Node} */ { parents }) =>
+    Math.max(-1, ...parents.map((own) => refit.nodes[own].dimension));
+  const before = nodes.filter((node) => lastParent(node) <= lastParent(mark));
+  const after = nodes.slice(before.length).map((node) => ({ ...node, dimension: node.dimension + 1 }));
+  const placed = { ...mark, variable: refit.size, dimension: before[before.length - 1].dimension + 1 };
+  return refitOf({ ...refit, size: refit.size + 1 }, [...before, placed, ...after]);
 }
 
 /**

@@ -97,9 +97,10 @@ export class Questions {
    * @param {number} target
    * @param {Finding[]} findings
    * @param {Choice["ranges"]} ranges
+   * @param {boolean} byWorld Whether to multiply within each world, and not their means.
    * @returns {Work<(variable: number) => number[][]>}
    */
-  *#joints(target, findings, ranges) {
+  *#joints(target, findings, ranges, byWorld) {
     const isSet = findings.some(({ variable }) => variable === target);
     /** @type {{chance: Measured, given: Answer}[]} */
     const parts = [];
@@ -108,7 +109,7 @@ export class Questions {
       const supposed = isSet || !chance.value ? findings : withFinding(findings, finding);
       parts.push({ chance, given: yield* this.values(supposed, null, true) });
     }
-    return (variable) => parts.map(({ chance, given }) => given.byPiece(variable, chance));
+    return (variable) => parts.map(({ chance, given }) => given.byPiece(variable, chance, byWorld));
   }
 
   /**
@@ -119,11 +120,18 @@ export class Questions {
    * @param {Choice | null} choice
    */
   *whatNext(outcome, findings, choice) {
-    const joints = yield* this.#joints(outcome.variable, findings, null);
+    const joints = yield* this.#joints(outcome.variable, findings, null, true);
     /** @type {(typeof joints)[]} */
     const byAction = [];
     for (const { sets } of choice?.actions ?? []) {
-      byAction.push(yield* this.#joints(outcome.variable, sets.reduce(withFinding, findings), choice?.ranges ?? null));
+      byAction.push(
+        yield* this.#joints(
+          outcome.variable,
+          sets.reduce(withFinding, findings),
+          choice?.ranges ?? null,
+          !choice?.consequences.length,
+        ),
+      );
     }
     const { isSampled } = yield* this.values(findings, null);
     const closed = new Set([outcome.variable, ...findings.map((own) => own.variable), ...(choice?.consequences ?? [])]);

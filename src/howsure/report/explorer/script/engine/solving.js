@@ -37,10 +37,13 @@ import { sampled } from "./weighting.js";
 export function* solved(rules, refit, findings, targets, { whole = false, quickly = false } = {}) {
   const evidence = new Evidence(refit, findings);
   const open = (targets ?? refit.order).filter((variable) => !evidence.known.has(variable));
-  const plan = yield* exactPlan(quickly ? { ...rules, exactPreference: 1 } : rules, evidence, targets && open, whole);
-  const found = yield* plan ? plan.run(refit.lanes) : sampled(rules, evidence, open);
-  for (const variable of !plan && !quickly && !targets && refit.size <= rules.mostSeparate ? open : []) {
-    const alone = yield* exactPlan(rules, evidence, [variable], false);
+  const planFor = (/** @type {number} */ particles) =>
+    exactPlan(quickly ? { ...rules, exactPreference: 1 } : rules, evidence, targets && open, whole, particles);
+  const plan = yield* planFor(refit.particles[0]);
+  const found = yield* plan ? plan.run(refit.lanes) : sampled(rules, evidence, open, planFor);
+  const separately = found.effective < Infinity && !quickly && !targets && refit.size <= rules.mostSeparate;
+  for (const variable of separately ? open : []) {
+    const alone = yield* exactPlan(rules, evidence, [variable], false, refit.particles[0]);
     for (const pair of alone ? (yield* alone.run(refit.lanes)).shares : []) found.shares.set(...pair);
   }
   for (const [variable, { cell }] of evidence.known) {
@@ -61,10 +64,11 @@ export function* solved(rules, refit, findings, targets, { whole = false, quickl
  * @param {Evidence} evidence
  * @param {number[] | null} targets
  * @param {boolean} whole
+ * @param {number} particles That sampling would take.
  */
-function exactPlan(rules, evidence, targets, whole) {
-  const { order, hasZeros, particles, alwaysExact } = evidence.refit;
+function exactPlan(rules, evidence, targets, whole, particles) {
+  const { order, hasZeros, alwaysExact } = evidence.refit;
   const families = evidence.needed(targets ?? order, whole || !targets || hasZeros).map((own) => evidence.family(own));
-  const sampling = rules.exactPreference * particles[0] * total(families.map(({ node }) => node.conditional.cost)) + 1;
+  const sampling = rules.exactPreference * particles * total(families.map(({ node }) => node.conditional.cost)) + 1;
   return Elimination.planned(rules, families, targets, Math.max(sampling, alwaysExact));
 }

@@ -3,6 +3,7 @@
 import { total } from "./arrays.js";
 
 /** @import { Work } from "../slices.js" */
+/** @import { Elimination } from "./elimination.js" */
 /** @import { Evidence } from "./evidence.js" */
 /** @import { Inference, Solved } from "./solving.js" */
 
@@ -41,13 +42,14 @@ export function lattice(generator, count, dimension, world, seed) {
 }
 
 /**
- * With more particles where the findings leave few of them any weight.
+ * With more particles where the findings leave few of them any weight, unless exact sums cost less than enough.
  * @param {Inference} rules
  * @param {Evidence} evidence
  * @param {number[]} asked Variables that are not known.
+ * @param {(particles: number) => Work<Elimination | null>} exactPlan
  * @returns {Work<Solved>}
  */
-export function* sampled(rules, evidence, asked) {
+export function* sampled(rules, evidence, asked, exactPlan) {
   const { lanes, particles, firstWorld } = evidence.refit;
   const [upstream, tables] = [evidence.needed([], true), evidence.needed(asked, true)];
   const parentsOf = (/** @type {number[]} */ some) => new Set(some.flatMap((own) => evidence.parents(own)));
@@ -91,6 +93,8 @@ export function* sampled(rules, evidence, asked) {
     sizes.sort();
     const median = (sizes[Math.floor((lanes - 1) / 2)] + sizes[Math.floor(lanes / 2)]) / 2;
     if (median >= rules.leastEffective || count >= particles[1]) return { shares, logs, effective: median * lanes };
+    const plan = yield* exactPlan(Math.round((count * rules.leastEffective) / Math.max(median, 1)));
+    if (plan) return yield* plan.run(lanes);
   }
 }
 
