@@ -31,9 +31,10 @@ def test_nhanes_has_its_published_errors_in_any_unit_of_weight(graph):
     model, scaled = (hs.fit(own, **graph, **NHANES) for own in (rows, rows.with_columns(pl.col("finalwgt") * 1000)))
     everyone, race = model.query("highbp")[1], model.query("highbp", {"race": 3})[1]
     assert everyone.value == pytest.approx(0.3687, abs=0.001)
-    assert everyone.sd == pytest.approx(0.0143, rel=0.2)
+    assert everyone.sd == pytest.approx(0.0143, rel=0.05)
     assert race.value == pytest.approx(0.393, abs=0.4 * race.sd)
-    assert race.sd == pytest.approx(0.057, rel=0.2)
+    # Nearly half of this group's weight is in one cluster, where replication and Taylor's 0.057 part ways.
+    assert race.sd == pytest.approx(0.057, rel=0.35)
     assert scaled.graph == model.graph
     assert scaled.query("highbp", {"race": 3})[1] == race
     assert "62 clusters (psuid), 31 strata (stratid)" in repr(model)

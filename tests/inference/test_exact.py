@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from howsure.core.errors import ImpossibleEvidenceError, TooLargeError
+from howsure.core.errors import TooLargeError
 from howsure.core.evidence import Evidence
 from howsure.core.graph import Graph
 from howsure.core.network import Layout, Network
@@ -52,8 +52,7 @@ def test_joint_marginals_evidence_and_explanation_match_enumeration(seed, zeros)
     layout, values = network.layout, network.values
     joint = enumerated(layout, values, evidence)
     if joint.sum() == 0:
-        with pytest.raises(ImpossibleEvidenceError):
-            exact.require_possible(network, evidence)
+        assert exact.EvidenceProbability(layout, evidence).log_total(values)[0] == -np.inf
         return
     assert exact.Joint(layout, targets, evidence).run(values)[:, 0] == pytest.approx(conditional(joint, targets))
     every = np.concatenate([conditional(joint, [variable]) for variable in range(6)])

@@ -53,7 +53,8 @@ def test_an_effect_does_not_fade_among_six_confounders(given):
     drawn = np.random.default_rng(0).multivariate_normal(peer.params, peer.cov_params(), 400)
     assert found.value == pytest.approx(effects.risk_difference(people, peer.params), rel=0.2)
     assert found.low < effects.risk_difference(people, effects.true_coefficients()) < found.high < 0
-    assert found.sd < 1.5 * effects.risk_difference(people, drawn.T).std()
+    # The given graph takes age and years of smoking as unrelated, so its people include kinds that the rows lack.
+    assert found.sd < (1.8 if given else 1.5) * effects.risk_difference(people, drawn.T).std()
 
 
 def test_predictions_are_about_as_good_as_ridge_logistic_regressions():

@@ -33,12 +33,6 @@ def generator(seed: int, *key: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
-def seed_of(random: np.random.Generator) -> int:
-    """The seed that `generator` made it from."""
-    sequence: Any = random.bit_generator.seed_seq
-    return int(sequence.entropy)
-
-
 @contextmanager
 def workers(threads: int | None = None, executor: Any = None) -> Iterator[None]:
     """Set, at the front door, who runs the tasks of the calls within."""

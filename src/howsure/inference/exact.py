@@ -123,14 +123,6 @@ def probability(layout: Layout, given: Evidence) -> EvidenceProbability:
     return EvidenceProbability(layout, given)
 
 
-def require_possible(network: Network, evidence: Evidence) -> None:
-    """A `Joint` leaves out the tables that can't move its answer, though they can rule the evidence out."""
-    if not evidence.observed or network.values.all():
-        return
-    if EvidenceProbability(network.layout, evidence).log_total(network.values)[0] == -np.inf:
-        raise impossible(network.schema, evidence)
-
-
 def impossible(schema: Schema, evidence: Evidence) -> ImpossibleEvidenceError:
     return ImpossibleEvidenceError(
         f"The evidence {evidence.describe(schema)} is impossible: the model gives it probability 0. "

@@ -103,7 +103,7 @@ def ranges_measure(variable: Variable, cuts: Sequence[float], within: Between | 
     points = _points_to_cut(variable, cuts)
     ranges = np.searchsorted(cuts, points) == np.arange(len(cuts) + 1)[:, None]
     if variable.blank_state is None or within:
-        return Measure(_averaged(ranges * 1.0, _inside(variable, points, within)))
+        return Measure(_averaged(ranges.astype(float), _inside(variable, points, within)))
     features = np.block([[ranges, np.zeros((len(ranges), 1))], [np.zeros((1, len(points))), 1]])
     return Measure(_averaged(features, np.ones(len(points) + 1, bool)))
 
@@ -112,9 +112,8 @@ def range_measure(variable: Variable, wanted: Between, within: Between | None = 
     """The probability of one range."""
     if not (inside := in_range(variable, wanted)).any() and variable.grid is not None:
         raise HowsureError(f"The data has too few cases of {wanted.describe(variable.name)}. Widen the range.")
-    return Measure(
-        _averaged(inside[None] * 1.0, np.ones(len(inside), bool) if within is None else in_range(variable, within))
-    )
+    among = np.ones(len(inside), bool) if within is None else in_range(variable, within)
+    return Measure(_averaged(inside[None].astype(float), among))
 
 
 def in_range(variable: Variable, wanted: Between) -> Flags:

@@ -80,7 +80,7 @@ class _Source(NamedTuple):
         pair, z = np.array([numerators[0], denominators[0]]), NormalDist().inv_cdf(self.settings.student_tails[1])
         (top, both), (_, bottom) = np.outer(*[pair.mean(axis=1)] * 2) - z**2 * np.cov(pair)
         if not bottom > 0:
-            return sd, *np.quantile(pair[0] / pair[1], [0, 1]).tolist()
+            return sd, float((ratios := pair[0] / pair[1]).min()), float(ratios.max())
         reach = np.sqrt(max(both**2 - top * bottom, 0))
         return sd, float((both - reach) / bottom), float((both + reach) / bottom)
 

@@ -41,14 +41,13 @@ def _grid(variable: Variable, data: Dataset, before: Grid | None, earlier_rows: 
     low, high = _limits(exact, ranges, cuts)
     inside = (exact[0] >= low) & (exact[0] <= high)
     values, kinds = np.unique(exact[0, inside], return_inverse=True)
-    weights, cases, is_exact = (np.bincount(kinds, part) for part in exact[1:, inside])
+    totals = np.array([np.bincount(kinds, part) for part in exact[1:, inside]], float)
     # A bin that an earlier table made may have no case in this one.
     tops = np.array([*cuts, *np.nextafter(cuts[-1:], np.inf)])
     empty = np.delete(tops, np.searchsorted(cuts, values)) if cuts else tops
     places = np.searchsorted(values, empty)
-    parts = zip((values, weights, cases, is_exact), (empty, 1e-9, 1e-9, 0), strict=True)
-    values, weights, cases, is_exact = (np.insert(part, places, added) for part, added in parts)
-    grid = Grid.of(values, weights, cuts, cases, is_exact > 0)
+    weights, cases, is_exact = np.insert(totals, places, [[1e-9], [1e-9], [0.0]], axis=1)
+    grid = Grid.of(np.insert(values, places, empty), weights, cuts, cases, is_exact > 0)
     if before is not None:
         decimals = None if None in (before.decimals, grid.decimals) else max(before.decimals or 0, grid.decimals or 0)
         grid = replace(grid, low=min(grid.low, before.low), high=max(grid.high, before.high), decimals=decimals)
@@ -87,7 +86,8 @@ def _limits(exact: Floats, ranges: Floats, cuts: tuple[float, ...]) -> tuple[flo
     if (above := ranges[:, ranges[1] == np.inf]).size and np.nextafter(above[0].max(), np.inf) >= exact[0].max():
         times, cases = np.append(exact[0], above[0]), np.append(exact[2], above[3])
         order = np.argsort(-times)
-        high = float(times[order[min(np.searchsorted(np.cumsum(cases[order]), FEWEST_CASES - 1e-9), len(order) - 1)]])
+        fifth = int(np.searchsorted(np.cumsum(cases[order]), FEWEST_CASES - 1e-9))
+        high = float(times[order[min(fifth, len(order) - 1)]])
         if cases[times == high].sum() < FEWEST_CASES:
             high = _to_two_digits(high, math.floor)
         # The top bin needs a value that is known exactly.

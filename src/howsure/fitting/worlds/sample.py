@@ -1,6 +1,7 @@
 """A table as the worlds see it: distinct lines of points, with a weight for each line in each world."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +13,7 @@ from howsure.core.schema import Schema
 from howsure.learning.local.cases import combinations
 
 _MOST_COPIES = 2**15  # past this many lines with blanks, a line's cases are filled in groups
+_LARGEST_BALANCED = 64  # worlds in one Hadamard matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,7 @@ def sample_of(
     kinds = combinations(np.array(keys), [int(key.max(initial=0)) + 1 for key in keys])[1]
     examples = np.empty(kinds.max(initial=-1) + 1, np.int64)
     examples[kinds] = np.arange(len(kinds))
-    weights, cases = np.bincount(kinds, data.line_weights), np.bincount(kinds, data.line_cases)
+    weights, cases = (np.asarray(np.bincount(kinds, part), float) for part in (data.line_weights, data.line_cases))
     blank = codes == MISSING
     blank[list(fitted_on)] &= np.array(list(fitted_on.values()), bool).reshape(-1, len(data))
     holed = blank.any(axis=0)[examples]
@@ -148,10 +150,19 @@ def cluster_factors(design: Design, worlds: int, random: np.random.Generator) ->
     order = np.argsort(design.strata, kind="stable")
     starts = np.flatnonzero(np.diff(design.strata[order], prepend=-1))
     pairs = starts[sizes[order[starts]] == 2]
-    halves = random.permuted(np.tile(np.arange(worlds)[:, None] % 2, len(pairs)), axis=0) > 0
+    halves = _balanced_halves(worlds, len(pairs), random)
     logs[:, order[pairs]], logs[:, order[pairs + 1]] = np.where([halves, ~halves], 0, -np.inf)
     factors = np.exp(logs - np.maximum.reduceat(logs[:, order], starts, axis=1)[:, design.strata]) + 1e-12
     for _ in range(8):  # in turn, each cluster's mean over the worlds and each stratum's within a world become 1
         factors /= factors.mean(axis=0)
         factors *= sizes / np.add.reduceat(factors[:, order], starts, axis=1)[:, design.strata]
     return factors
+
+
+def _balanced_halves(worlds: int, strata: int, random: np.random.Generator) -> Flags:
+    """(worlds, strata). Hadamard's columns are orthogonal, so a total's variance has no error from so few worlds."""
+    from scipy.linalg import hadamard
+
+    size = math.gcd(worlds, _LARGEST_BALANCED)
+    columns = np.tile(hadamard(size)[:, 1:] > 0, (worlds // size, 1))
+    return np.hstack([random.permutation(columns) for _ in range(strata // (size - 1) + 1)])[:, :strata]

@@ -1,5 +1,6 @@
 """Rows that are no longer at hand, as each world would draw them, beside the new rows of an update."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -64,8 +65,8 @@ def _as_ranges(old: Variable, new: Variable, cells: Codes, random: np.random.Gen
     firsts = np.searchsorted(new.grid.edges, old.grid.points)
     stops = firsts + 1
     if old.grid.open[0]:
-        firsts[0], stops[0] = 0, max(np.searchsorted(new.grid.points, old.grid.low, side="right"), 1)
+        firsts[0], stops[0] = 0, max(bisect(new.grid.points, old.grid.low), 1)
     if old.grid.open[1]:
-        firsts[-1], stops[-1] = min(np.searchsorted(new.grid.points, old.grid.high, side="right"), points - 1), points
+        firsts[-1], stops[-1] = min(bisect(new.grid.points, old.grid.high), points - 1), points
     drawn = old.grid.drawn(np.minimum(cells, size - 1), random)
     return np.where(cells < size, [firsts[drawn], stops[drawn]], [[points], [points + 1]])

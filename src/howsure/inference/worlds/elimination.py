@@ -71,18 +71,18 @@ class Elimination:
                 values = np.empty((product.layout.cells, refit.lanes, findings.lines))
                 for place, variable in enumerate(self._tables):
                     product.layout.table(values, place)[:] = self._table(refit, findings, variable)
-                shape, values = values.shape[1:], values.reshape(len(values), -1)
+                shape, flat = values.shape[1:], values.reshape(len(values), -1)
                 if isinstance(product, exact.Marginals):
-                    shares[:, some, block] = product.run(values).reshape(-1, *shape)
+                    shares[:, some, block] = product.run(flat).reshape(-1, *shape)
                 else:
-                    found = engine.forward(product.plan, values)
+                    found = engine.forward(product.plan, flat)
                     shares[:, some, block], totals[some, block] = (
                         found.shares.reshape(-1, *shape),
                         found.log_totals.reshape(shape),
                     )
         return shares, totals
 
-    def _table(self, refit: Refit, findings: Findings, variable: int) -> Floats:
+    def _table(self, refit: Refit, findings: Findings, variable: int) -> np.ndarray:
         """(combinations of its free parents, its cells, lanes, lines)"""
         if variable in findings.forced:
             return findings.weights[variable][None, :, None]

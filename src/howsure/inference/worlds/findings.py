@@ -43,7 +43,7 @@ class Findings(NamedTuple):
                 inside = range_weights(grid, finding, in_place=position in targets)
                 cells[: len(inside)] = inside * (grid.shares if position in forced else 1)
                 weights[position] = cells
-            elif position in targets:
+            elif position in targets and not isinstance(finding, Between):
                 cells[np.searchsorted(grid.edges, finding)] = 1
                 weights[position] = cells
             else:

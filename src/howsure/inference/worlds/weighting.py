@@ -36,7 +36,8 @@ class Particles:
     def weigh(self, variables: Sequence[int]) -> None:
         """Take these in turn. They are parents first, and hold all the evidence that matters."""
         for variable in variables:
-            chances, findings = self._given_parents(variable), self._findings
+            findings = self._findings
+            chances: np.ndarray = self._given_parents(variable)
             with np.errstate(divide="ignore"):
                 if variable in findings.known:
                     self.logs += np.log(
@@ -102,7 +103,8 @@ class Particles:
         for target in targets:
             places, size = places * sizes[target] + self.values[target].cells, size * sizes[target]
         places = (places.reshape(self._shape) * lanes + np.arange(lanes)[:, None, None]) * lines + np.arange(lines)
-        return np.bincount(places.ravel(), weights.ravel(), size * lanes * lines).reshape(size, lanes, lines)
+        totals = np.bincount(places.ravel(), weights.ravel(), size * lanes * lines)
+        return np.asarray(totals, float).reshape(size, lanes, lines)
 
     def picked(self, variable: int, particles: np.ndarray) -> Codes:
         """A variable's cells in the `particles`, which are (lanes, any number, lines)."""

@@ -45,6 +45,7 @@ class SettledTable(Conditional):
         places = np.zeros((1, 1), np.int64)
         for place, values in enumerate(parents):
             places = places * len(self.family[place].cell_states) + nearest_cells(self.family, place, values)
+        found: np.ndarray
         if len(places) == 1:
             found = self.tables[:, :, places[0]]
         else:

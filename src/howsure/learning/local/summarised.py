@@ -82,7 +82,7 @@ class OmittedTable(Local):
     def is_uncertain(self) -> bool:
         return True
 
-    def _refuse(self, *_: object) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise TooLargeError(
             f"{self.family[-1].name!r} has too many parents for a table ({self.shape[0]:,} rows), and is held as a "
             "regression. Ask about it with query or compare."

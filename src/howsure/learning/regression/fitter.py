@@ -97,7 +97,7 @@ class Terms:
     def independent_information(self, design: Singles, shares: Floats, weights: Singles) -> Floats:
         """Were the child's `shares` the same in every row: a Kronecker product, and so quick."""
         features = design.transpose(1, 0, 2).reshape(design.shape[1], -1) * np.sqrt(weights.ravel())
-        shapes = np.vstack((np.eye(self.cells), self.shapes))
+        shapes: Floats = np.vstack((np.eye(self.cells), self.shapes))
         centred = shapes - (shapes @ shares)[:, None]
         rows = np.append(np.zeros(self.cells, np.int64), self.places[:, 0])
         columns = np.append(np.arange(self.cells), self.cells + self.places[:, 1])
@@ -178,8 +178,8 @@ class FamilyFit:
         for turn in range(_MOST_ROUNDS):
             is_settled = gain < _SETTLED_GAIN + 2 * tolerance and change < _SETTLED_GAIN
             if is_settled or self._gained > _STALE_GAIN * total or turn == _MOST_ROUNDS - 1:
-                arrays = terms.places, terms.shapes, self._values.astype(np.float32), terms.work, shares, outcomes
-                kernels.shares_and_outcomes(design, lows, highs, *arrays)
+                model = terms.places, terms.shapes, self._values.astype(np.float32)
+                kernels.shares_and_outcomes(design, lows, highs, *model, terms.work, shares, outcomes)
                 if is_settled:
                     break
                 # A range tells only as much as it rules out.
@@ -221,15 +221,10 @@ class FamilyFit:
     def _select(self, cases: Cases, shares: Singles, outcomes: Singles, weights: Singles) -> bool:
         old = self._terms
         lines = len(cases.weights)
-        by_line = (part.transpose(1, 0, 2).reshape(old.cells, -1)[:, :lines] for part in (shares, outcomes))
+        expected, seen = (part.transpose(1, 0, 2).reshape(old.cells, -1)[:, :lines] for part in (shares, outcomes))
+        penalty = sum(self._controls.selection_penalties) / 2
         shortlist = selection.shortlist(
-            self._bases,
-            self._child,
-            cases.parents[0],
-            cases.weights,
-            *by_line,
-            old.terms,
-            sum(self._controls.selection_penalties) / 2,
+            self._bases, self._child, cases.parents[0], cases.weights, expected, seen, old.terms, penalty
         )
         if not shortlist.terms:
             return False

@@ -211,7 +211,7 @@ def loss_and_gradient(
                 total += residual[i]
                 part -= weight[i] * extra * logit[i]
             gradient[cell] += total
-        loss += part
+        loss += float(part)
         for shape in range(len(shapes)):
             along = sums[shape]
             for i in range(BLOCK):

@@ -80,8 +80,8 @@ def shortlist(
                 if (among := ratios * (kinds[rows, None] == kind)).size and among.max() > 0:
                     row, column = np.unravel_index(among.argmax(), among.shape)
                     add(0, int(rows[row]), int(column))
-    table = np.array(list(listed.values())).reshape(-1, 3)
-    return Shortlist(list(listed), table[:, 0], table[:, 1], threshold)
+    figures = np.array(list(listed.values())).reshape(-1, 3)
+    return Shortlist(list(listed), figures[:, 0], figures[:, 1], threshold)
 
 
 def _by_cell(by_line: Singles, cells: Codes, size: int) -> Singles:
@@ -105,7 +105,8 @@ class _Scores:
 
 def forward(listed: Shortlist, variances: Floats, unadjusted: Floats) -> list[tuple[int, float]]:
     """Each chosen term's place and rough size. `variances` is the scores' covariance, given the terms in the model."""
-    scores, chosen, floor = listed.scores.astype(float), [], 2e-3 * unadjusted + 1e-9
+    scores, floor = listed.scores.astype(float), 2e-3 * unadjusted + 1e-9
+    chosen: list[tuple[int, float]] = []
     while len(chosen) < _MOST_CHOSEN:
         spreads = np.maximum(variances.diagonal(), 0) + floor
         best = int((ratios := listed.discounts * scores**2 / spreads * (spreads > 2 * floor)).argmax())
