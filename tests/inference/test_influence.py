@@ -9,7 +9,7 @@ from tests.support import random_network, sampled
 
 @pytest.fixture(scope="module")
 def model():
-    return hs.fit(sampled(random_network(4, variables=9, density=0.35), 400))
+    return hs.fit(sampled(random_network(4, variables=9, density=0.35), 400), prior="bdeu")
 
 
 @pytest.fixture(autouse=True)

@@ -104,8 +104,9 @@ def test_jobs_has_its_published_effects():
     path, before = shared("tables/jobs.csv"), ["econ_hard", "depress1", "sex", "age"]
     model = hs.fit(path, tiers=[before, "treat", "job_seek", "depress2"])
     split = model.mediation("depress2", None, {"treat": 1}, {"treat": 0}, through="job_seek")
-    assert (split.indirect.low, split.indirect.high) == pytest.approx((-0.028, 0.007), abs=0.008)
-    assert (split.direct.low, split.direct.high) == pytest.approx((-0.12, 0.04), abs=0.025)
+    for found, value, width in ((split.indirect, -0.011, 0.035), (split.direct, -0.035, 0.16)):
+        assert found.value == pytest.approx(value, abs=width / 8)
+        assert 0.8 < (found.high - found.low) / width < 1.5
 
 
 def test_lalondes_trainees_have_an_effect_though_the_population_has_none_to_tell():

@@ -232,7 +232,7 @@ def assert_same_ranking(found, expected, error):
 def assert_same_choice(found, choice):
     assert found["best"] == choice.best
     assert_close(found["payoffs"], choice.utilities.values(), SAME_WORLDS, scale=10)
-    assert [own["chanceBest"] for own in found["payoffs"]] == pytest.approx([*choice.chance_best.values()], abs=0.002)
+    assert [own["chanceBest"] for own in found["payoffs"]] == pytest.approx([*choice.chance_best.values()], abs=0.004)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ from howsure.cli.flags import Case, Json, ModelPath, Options, case_flags, sampli
 from howsure.cli.interval_flags import interval_flags
 from howsure.cli.output import estimate_json, print_json, tell
 from howsure.core.files import check_output
-from howsure.core.labels import label
 from howsure.report.text import estimate_table, printable
 
 _ROUND_TIMES = 8
@@ -35,7 +34,8 @@ def survival(
     sampling: Options,
 ) -> None:
     """The chance of lasting past each time, with intervals, and a plot of the curves."""
-    from howsure.report.axes import round_numbers_within  # not at the top, which `--help` pays for
+    from howsure.core.labels import label  # not at the top, which `--help` pays for
+    from howsure.report.axes import round_numbers_within
     from howsure.report.plots import charts
 
     if plot is not None:

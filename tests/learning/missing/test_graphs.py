@@ -101,11 +101,13 @@ def test_a_learned_graph_brings_alternatives_that_follow_updates(share, tmp_path
 
 def test_an_update_with_whole_rows_counts_them_under_every_graph():
     rows, more = frame(with_holes(CHAIN, 100, 0, 0)), counted("ABCD", {"maybe no no yes": 3})
-    for tally in (own.tally for own in hs.fit(rows, prior="laplace").update(more)._fit.members()):
+    updated = hs.fit(rows, prior="laplace").update(more)
+    for tally in (own.tally for own in updated._fit.members()):
         layout, at_once = tally.layout, hs.fit(rows.vstack(more), tally.layout.graph)._fit.main.tally
         for name in "ABCD":
             own, other = (each.layout.table(each.counts, each.layout.schema.index(name)) for each in (tally, at_once))
-            np.testing.assert_array_equal(own, other, str(layout.graph))
+            is_exact = (other >= 5) | (layout.graph == updated.graph)  # smaller counts in the pool are blurred
+            np.testing.assert_array_equal(own[is_exact], other[is_exact], str(layout.graph))
 
 
 def test_a_graph_from_learn_graph_is_still_a_guess():

@@ -1,11 +1,14 @@
 """Results as plain text for a terminal."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from howsure.core.estimate import Estimate
 from howsure.core.terminal import printable as printable
+
+if TYPE_CHECKING:  # the command line starts without numpy
+    from howsure.core.estimate import Estimate
 
 BAR_WIDTH = 25
 
@@ -22,7 +25,7 @@ def table(header: Sequence[str], lines: Iterable[Sequence[object]], right: Itera
     return "\n".join("  ".join(map(padded, range(len(line)), line)).rstrip() for line in cells)
 
 
-def bar(estimate: Estimate) -> str:
+def bar(estimate: "Estimate") -> str:
     """A probability and its interval, drawn from 0 to 1."""
     marks = ["·"] * BAR_WIDTH
 
@@ -36,12 +39,12 @@ def bar(estimate: Estimate) -> str:
     return "".join(marks)
 
 
-def estimate_table(header: Sequence[str], lines: Iterable[tuple[Sequence[object], Estimate]]) -> str:
+def estimate_table(header: Sequence[str], lines: Iterable[tuple[Sequence[object], "Estimate"]]) -> str:
     """Each line's labels, then its value, interval and bar."""
     lines = list(lines)
     bounded = any(estimate.low is not None for _, estimate in lines)
 
-    def interval(estimate: Estimate) -> list[str]:
+    def interval(estimate: "Estimate") -> list[str]:
         if estimate.low is None or estimate.high is None:
             return [""] * bounded
         return [estimate.format_interval()]
