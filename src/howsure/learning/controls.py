@@ -33,7 +33,6 @@ class Controls:
     # starts at its sampling variance. Fewer are all but free, and more would blur every prediction.
     named_pairs: float = 48.0
     tail_freedom: float = 2.0  # within a block the prior is Student's, as one state often differs from all the rest
-    variance_noise: bool = True  # each world draws these variances too
 
     bends: int = 4
     most_coefficients: int = 400  # of trends and bends; a Newton step costs their cube

@@ -254,11 +254,9 @@ class FamilyFit:
     def refitted(self, cases: Cases, random: np.random.Generator, roughly: bool = False) -> Regression:
         """In each lane. `random` must start alike each time, so that a world keeps its prior."""
         terms, lanes, centre = self._terms, len(cases.lane_weights), self._centre()
-        variances, censored = self._drawn_variances(lanes, random), _is_censored(cases)
-        noise, imagined = (
-            random.standard_normal((lanes, terms.size)),
-            imagined_cases(self._imagined, lanes, random) * cases.effects,
-        )
+        variances, censored = self._prior_variances, _is_censored(cases)
+        noise = random.standard_normal((lanes, terms.size))
+        imagined = imagined_cases(self._imagined, lanes, random) * cases.effects
         if lanes > 1:
             noise = (noise - noise.mean(axis=0)) * np.sqrt(lanes / (lanes - 1))
         if not self._controls.prior_noise:
@@ -267,25 +265,18 @@ class FamilyFit:
         if self._lanes.shape != (lanes, terms.size):
             self._lanes = np.tile(self._values, (lanes, 1))
         lows, highs, weights = _in_blocks(cases.lows, 0), _in_blocks(cases.highs, 1), _in_blocks(cases.lane_weights, 0)
+        precisions, centres = 1 / variances, centre + noise * np.sqrt(variances)
         singles, vectors = workspace(terms.size)
         tolerance = (_TOLERANCE + _TOLERANCE_EACH * terms.size) * (_ROUGH if roughly else 1)
         for lane, values in enumerate(self._lanes):
             if lane < len(cases.parents):
                 design = terms.design(cases.parents[lane])
             rows = design, lows[lane % len(lows)], highs[lane % len(highs)], weights[lane], imagined[lane], censored
-            prior = 1 / variances[lane], centre + noise[lane] * np.sqrt(variances[lane]), self._covariance
+            prior = precisions, centres[lane], self._covariance
             descend(
                 *rows, terms.places, terms.shapes, *prior, _MOST_STEPS, tolerance, values, singles, terms.work, vectors
             )
         return Regression.of(self._family, self._bases, self._child.columns, terms.terms, self._lanes)
-
-    def _drawn_variances(self, lanes: int, random: np.random.Generator) -> Floats:
-        """(lanes, coefficients). A block's variance is as unsure as one from so many well-determined coefficients."""
-        blocks = self._terms.block_of
-        freedom = np.bincount(blocks, np.maximum(1 - self._covariance.diagonal() / self._prior_variances, 0))
-        logs = random.standard_normal((lanes, len(freedom))) * np.sqrt(2 / (freedom + 1))
-        logs[:, 0] = 0
-        return np.ascontiguousarray(self._prior_variances * np.exp(logs * self._controls.variance_noise)[:, blocks])
 
 
 def imagined_cases(means: Floats, lanes: int, random: np.random.Generator) -> Floats:
