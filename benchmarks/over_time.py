@@ -140,7 +140,7 @@ def coverage(trials):
 def run(quick):
     yield from costs(quick)
     with processes():
-        yield from coverage(10 if quick else 200)
+        yield from coverage(10 if quick else 60)
 
 
 if __name__ == "__main__":

@@ -269,12 +269,13 @@ class Model(Displayed):
         *,
         through: str | Sequence[str],
         given: Given | None = None,
+        up_to: float | None = None,
         **options: Unpack[QueryOptions],
     ) -> Mediation:
         """The effect of setting `first` in place of `second`, split into the part that passes `through` some variables
-        and the rest. `state` is as for `compare`.
+        and the rest. `state` and `up_to` are as for `compare`.
         """
-        outcome = Outcome.checked(self._schema, self._schema.index(target), state)
+        outcome = Outcome.checked(self._schema, self._schema.index(target), state, _horizon(up_to))
         sides = checked_sides(self._fit, first, second, given, True, None)
         return _warned(self._infer(options, partial(mediation, self._fit, outcome, sides, self._targets(through))))
 
@@ -307,6 +308,8 @@ class Model(Displayed):
         Comparison as the target, the advice is on its difference. For a Mean, `epsilon` is in its own units.
         With `relative`, it is a share of the answer. A chance is never allowed an error larger than itself.
         """
+        if isinstance(target, Estimate | Mediation) and not isinstance(target, Mean):
+            raise HowsureError("enough takes a variable's name, a whole comparison or a mean. Ask about one of those.")
         target = target.difference if isinstance(target, Comparison) and isinstance(target.difference, Mean) else target
         goal = advice.Goal(
             (checks.positive if isinstance(target, Mean) else checks.fraction)("epsilon", epsilon),

@@ -83,6 +83,7 @@ def mediation(
     through: Annotated[list[str], typer.Option(metavar="NAME", help="A mediator. Repeatable.")],
     states: States = None,
     second: Second = None,
+    up_to: UpTo = None,
     as_json: Json = False,
     *,
     case: Case,
@@ -94,7 +95,9 @@ def mediation(
 
     model, evidence, _ = case.loaded(path)
     outcome, one, other = outcome_of(model, target, states), assignments(model, first), assignments(model, second)
-    split = model.mediation(target, outcome, one, other, through=through, given=evidence, **interval, **sampling)
+    split = model.mediation(
+        target, outcome, one, other, through=through, given=evidence, up_to=up_to, **interval, **sampling
+    )
     if not as_json:
         print(split)
         return

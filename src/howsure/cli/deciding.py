@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from howsure.cli.comparing import outcome_of
 from howsure.cli.flags import Case, CutsFlag, Json, ModelPath, Options, assignments, case_flags, cut_points
 from howsure.cli.interval_flags import interval_flags
 from howsure.cli.output import estimate_json, print_json, tell
@@ -160,7 +161,8 @@ def why(
 ) -> None:
     """The findings, ranked by how far each moves the answer."""
     model, evidence, forced = case.loaded(path)
-    _show(model._why(target, evidence, state, forced, interval), as_json)
+    outcome = state and outcome_of(model, target, [state])
+    _show(model._why(target, evidence, state if isinstance(outcome, list) else outcome, forced, interval), as_json)
 
 
 def payoffs_from(target: str, flags: Sequence[str] | None, path: str | None) -> Options | None:

@@ -62,13 +62,25 @@ class PredictionCheck(Displayed):
 
 
 class HeldOut:
-    """Lines with a predicted chance, and whether the event happened. Both outcomes must occur."""
+    """Lines with a predicted chance, and whether the event happened. Both outcomes must occur.
 
-    def __init__(self, chances: Floats, happened: Flags, weights: Floats, design: Design | None, level: float) -> None:
+    Each case also stands for others whose outcome was censored: for `boosts` cases in all.
+    """
+
+    def __init__(
+        self,
+        chances: Floats,
+        happened: Flags,
+        weights: Floats,
+        design: Design | None,
+        level: float,
+        boosts: Floats | float = 1.0,
+    ) -> None:
         from scipy.special import ndtri, stdtrit
 
         self._chances, self._happened, self._level = chances, happened, level
-        self._shares, self._rows = weights / weights.sum(), float(weights.sum())
+        self._shares, self._rows = weights * boosts / (weights * boosts).sum(), float(weights.sum())
+        self._boosts = boosts * self._rows / (weights * boosts).sum()
         self._totals = Totals.of(design, generator(0, Stream.DESIGN)) if design else None
         self._cases = np.ones(len(weights)) if design and design.weight_total else weights
         self._quantile = float(stdtrit(design.freedom, (1 + level) / 2) if design else ndtri((1 + level) / 2))
@@ -100,7 +112,7 @@ class HeldOut:
     def _error(self, influences: Floats) -> float:
         """The standard error of the weighted mean of these, which is 0."""
         if (totals := self._totals) is None:
-            return math.sqrt(self._shares @ influences**2 / max(self._rows - 1, 1))
+            return math.sqrt(self._shares @ (self._boosts * influences**2) / max(self._rows - 1, 1))
         by_unit = np.bincount(totals.units, self._shares * influences * totals.factors, totals.count)
         return float(np.linalg.norm(totals.centred(by_unit.astype(np.float64)[:, None])))
 
@@ -173,6 +185,8 @@ class HeldOut:
         if self._totals is not None:
             units = len(np.unique(self._totals.units[within]))
             worth = min(rows, rate * (1 - rate) / error**2 if error > _NEAREST else units)
+        elif np.ptp(self._boosts):
+            worth = float(self._shares @ within) * self._rows / float(shares @ (self._boosts * within))  # Kish's
         pull = self._quantile**2 / worth
         middle, reach = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
         ends = np.clip(np.array([middle - reach, middle + reach]) / (1 + pull), (0, rate), (rate, 1))

@@ -6,6 +6,7 @@ from howsure.arcs import ARC_METHODS, ArcConfidence, measure_arcs
 from howsure.core import checks
 from howsure.core.errors import warn
 from howsure.core.parallel import workers
+from howsure.fitting.censoring import for_search
 from howsure.front.options import LearnOptions, split_options
 from howsure.io.tables import as_dataset
 from howsure.learning.structure import SearchSettings
@@ -41,7 +42,8 @@ def arc_confidence(
         searching.setdefault("search", "hill-climb")
     with workers(threads, executor):
         table = as_dataset(data, **reading)
-        found = measure_arcs(table, SearchSettings.checked(table.variables, **searching), method, replicates, seed)
+        table, settings = for_search(table, SearchSettings.checked(table.variables, **searching), seed)
+        found = measure_arcs(table, settings, method, replicates, seed)
     for message in found.warnings:
         warn(message)
     return found

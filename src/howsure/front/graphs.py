@@ -11,6 +11,7 @@ from howsure.core.graph import Graph
 from howsure.core.parallel import workers
 from howsure.diagnostics.graph_check import graph_check_columns
 from howsure.diagnostics.validation import held_out_loss
+from howsure.fitting.censoring import for_search, with_ranges_drawn
 from howsure.front.latent import measured
 from howsure.front.options import LearnOptions, split_options
 from howsure.front.priors import as_prior, known_states
@@ -98,7 +99,7 @@ def cross_validate(
         wanted = graph.variables if graph is not None and graph.variables else None
         table = as_dataset(data, wanted=wanted, known=known_states(chosen, graph, known), **reading)
         known_states(chosen, Graph((), table.variables), None)  # an expert's network must have every column
-        settings = SearchSettings.checked(table.variables, **searching)
+        table, settings = for_search(table, SearchSettings.checked(table.variables, **searching), seed)
         if graph is not None and searching:
             raise HowsureError(f"A structure is given, so there is no search for {listing(searching)}. Leave one out.")
         if graph is not None and not graph.variables:
@@ -118,7 +119,7 @@ def check_graph(data: Any, graph: Structure, *, level: float = 0.95, **options: 
     level, (reading, _) = checks.fraction("level", level), split_options(check_graph, options, ReadOptions)
     claimed, known = as_structure(graph, confounded=True)
     claimed, _, data, reading = measured(claimed, data, known, reading)
-    table = as_dataset(data, wanted=claimed.variables or None, known=known, **reading)
+    table = with_ranges_drawn(as_dataset(data, wanted=claimed.variables or None, known=known, **reading), seed=0)
     columns = graph_check_columns(table, claimed if claimed.variables else Graph((), table.variables), level)
     return frame_of(columns, table.origin.library)
 

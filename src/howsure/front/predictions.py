@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from howsure.core import checks
+from howsure.core.cuts import bin_labels
 from howsure.core.dataset import MISSING, Dataset
 from howsure.core.errors import HowsureError, HowsureWarning, listing, warn
 from howsure.core.files import PathLike
@@ -17,7 +18,9 @@ from howsure.core.progress import track
 from howsure.core.ranges import Between
 from howsure.core.schema import Schema, Variable
 from howsure.diagnostics.folds import held_weights, sorted_lines, without
+from howsure.diagnostics.horizon import outcomes_at
 from howsure.diagnostics.risk_scores import HeldOut, PredictionCheck
+from howsure.fitting.censoring import follow_up_columns
 from howsure.front.fitting import fit
 from howsure.front.latent import measured
 from howsure.front.options import LearnOptions, split_options
@@ -33,11 +36,12 @@ from howsure.report.plots.charts import Axes
 
 
 class _Event(NamedTuple):
-    """The table to fit, and the target's states in it that count as the event."""
+    """The table to fit, and the target's states in it that count as the event; or if it is censored, the cut."""
 
     table: Dataset
     states: tuple[int, ...]
     name: str
+    cut: float | None = None
 
 
 def check_predictions(
@@ -61,7 +65,7 @@ def check_predictions(
 
     Args:
         state: The target's state, or list of states, that is the event. By default it is the second of two.
-        cut: For a numeric target, the event is a number above this. The target is cut there before it is fitted.
+        cut: For a numeric target, the event is a number above this. For a censored time, it is the horizon.
         folds: Each is predicted from a fit to the others. A cluster stays in one fold.
         structure, prior, prior_size, fixed_graph, options: As for `fit`. Without a structure, each fold learns its own.
     """
@@ -77,6 +81,12 @@ def check_predictions(
         target = read.schema[target].name
         event = _of_states(read, target, state) if cut is None else _above(read, target, cut, state)
         found = _held_out(event, target, graph, fitting, folds, level).check(event.name, folds, read.origin.library)
+    if event.cut is not None and found.rows < read.rows and np.isinf(read.bounds[target][1]).any():
+        weighted = (
+            f"Rows that were censored before the cut are not scored, and the others count for them too. So the rate of "
+            f"the event is {found.rate:.0%}."
+        )
+        found = replace(found, warnings=(*found.warnings, weighted))
     if isinstance(graph, LearnedGraph):
         seen = (
             "This graph was learned. If that was from these rows, it has seen the held-out ones and the figures look "
@@ -96,6 +106,10 @@ def plot_calibration(check: PredictionCheck, *, ax: Axes | None = None) -> Axes:
 
 def _of_states(table: Dataset, target: str, state: Any) -> _Event:
     variable = table.schema[target]
+    if target in table.bounds:
+        raise HowsureError(f"{target!r} is censored. Give cut= (--cut), and the event is a number above that.")
+    if target in follow_up_columns(table.origin)[1]:
+        raise HowsureError(f"{target!r} is unknown for censored rows. Check its time instead, with cut= (--cut).")
     if state is None and len(variable.states) != 2:
         raise HowsureError(
             f"Say which event of {target!r} to predict: with state= (STATE) one or more of "
@@ -111,10 +125,13 @@ def _above(table: Dataset, target: str, cut: object, state: Any) -> _Event:
     if state is not None or (number := as_number(cut)) is None:
         raise HowsureError(f"Give either a state, or one number as the cut; not {state!r} and {cut!r}.")
     position, variable = table.schema.index(target), table.schema[target]
+    name = Between(number, strict_low=True).describe(target)
+    if target in table.bounds:
+        return _Event(table, (), name, number)
     if target in table.numbers:
         numbers = table.numbers[target]
     else:
-        values = [np.nan if name == variable.blank_state else as_number(name) for name in variable.states]
+        values = [np.nan if text == variable.blank_state else as_number(text) for text in variable.states]
         if None in values:
             raise HowsureError(
                 f"{target!r} was read as the states {listing(variable.states, 12)}, and not as numbers. Name the event "
@@ -124,9 +141,9 @@ def _above(table: Dataset, target: str, cut: object, state: Any) -> _Event:
     codes, variables = table.codes.copy(), list(table.schema)
     codes[position] = np.where(np.isnan(numbers), MISSING, numbers > number)
     variables[position] = Variable(target, ("at most", "above"), declared=True)
-    others = {name: column for name, column in table.numbers.items() if name != target}
+    others = {other: column for other, column in table.numbers.items() if other != target}
     table = replace(table, schema=Schema(tuple(variables)), codes=codes, numbers=others)
-    return _Event(table, (1,), Between(number, strict_low=True).describe(target))
+    return _Event(table, (1,), name)
 
 
 def _held_out(
@@ -134,20 +151,24 @@ def _held_out(
 ) -> HeldOut:
     lines = sorted_lines(replace(event.table, origin=replace(event.table.origin, library="polars")))
     codes = lines.codes[lines.schema.index(target)]
-    outcomes = np.where(codes == MISSING, MISSING, np.isin(codes, event.states))
+    if event.cut is None:
+        outcomes, boosts = np.where(codes == MISSING, MISSING, np.isin(codes, event.states)), np.ones(len(lines))
+        columns = [f"P({target}={lines.schema[target].states[state]})" for state in event.states]
+    else:
+        outcomes, boosts = outcomes_at(lines, target, event.cut)
+        columns = [f"P({target}={bin_labels((event.cut,))[1]})"]
     events, others = (lines.line_cases @ (outcomes == side) for side in (1, 0))
     if min(events, others) < 2:
         raise HowsureError(
             f"{events:,.0f} rows have {event.name} and {others:,.0f} don't, and a check needs at least two of each. "
             "Choose another event."
         )
-    columns = [f"P({target}={lines.schema[target].states[state]})" for state in event.states]
-    parts = []
+    parts, cuts = [], None if event.cut is None else [event.cut]
     for held in track(held_weights(lines, outcomes, folds, fitting["seed"]), "Cross-validating", folds):
         if len(tested := np.flatnonzero((held > 0) & (outcomes != MISSING))):
             with warnings.catch_warnings(action="ignore", category=HowsureWarning):  # every fold would repeat them
                 predicted = fit(without(lines, held), graph, **fitting).predict(
-                    lines.take(tested), target, intervals=False
+                    lines.take(tested), target, cuts=cuts, intervals=False
                 )
             parts.append((tested, held[tested], predicted.select(columns).to_numpy().sum(axis=1)))
     places, weights, chances = map(np.concatenate, zip(*parts, strict=True))
@@ -155,4 +176,4 @@ def _held_out(
         raise HowsureError(
             "A fit gave probability 0 to a held-out row's other cells. Use a prior that allows for them."
         )
-    return HeldOut(chances.clip(0, 1), outcomes[places] == 1, weights, lines.take(places).design, level)
+    return HeldOut(chances.clip(0, 1), outcomes[places] == 1, weights, lines.take(places).design, level, boosts[places])

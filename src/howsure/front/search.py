@@ -9,6 +9,7 @@ from howsure.core.errors import HowsureError, listing
 from howsure.core.graph import Graph
 from howsure.core.parallel import workers
 from howsure.fitting.build import learned_graph
+from howsure.fitting.censoring import with_ranges_drawn
 from howsure.front.options import LearnOptions, split_options
 from howsure.front.structure import Structure, as_structure
 from howsure.io.tables import ReadOptions, as_dataset
@@ -71,7 +72,7 @@ def description_length(data: Any, structure: Structure, **options: Unpack[ReadOp
 def _table_and_graph(data: Any, structure: Structure, reading: ReadOptions) -> tuple[Dataset, Graph]:
     split_options(description_length, reading, ReadOptions)
     graph, known = as_structure(structure)
-    table = as_dataset(data, wanted=graph.variables or None, known=known, **reading)
+    table = with_ranges_drawn(as_dataset(data, wanted=graph.variables or None, known=known, **reading), seed=0)
     return Associations.of(table).scaled(_complete(table)), graph if graph.variables else Graph((), table.variables)
 
 

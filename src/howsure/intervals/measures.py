@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -65,7 +66,7 @@ def mean_measure(variable: Variable, within: Between | None = None, up_to: float
         )
     if grid is not None and grid.open[0] and inside[0]:
         raise HowsureError(
-            f"Some values of {variable.name!r} are known only to be below {label(grid.low)}, so its mean is unknown. "
+            f"Some values of {variable.name!r} are known only to be below {grid.low:.12g}, so its mean is unknown. "
             "Ask for a quantile, or for the chance of a range."
         )
     low, high = (points.min(), points.max()) if grid is None else (grid.low, grid.high)
@@ -82,6 +83,8 @@ def quantile_measure(variable: Variable, level: float, within: Between | None = 
     if grid is not None:
         ends, shared = np.array([grid.low, *grid.edges, grid.high]), grid.rounded(points) == points
         shared &= grid.decimals is not None
+        # The data's range is rounded outward, so an outer stretch ends where its mean is in the middle.
+        ends[[0, -1]] = np.clip(2 * points[[0, -1]] - ends[[1, -2]], grid.low, grid.high)
         starts, stops = np.where(shared, points, ends[:-1]), np.where(shared, points, ends[1:])
         for end, limit in ((0, grid.low), (-1, grid.high)):
             if grid.open[end]:
@@ -110,8 +113,9 @@ def ranges_measure(variable: Variable, cuts: Sequence[float], within: Between | 
 
 def range_measure(variable: Variable, wanted: Between, within: Between | None = None) -> Measure:
     """The probability of one range."""
-    if not (inside := in_range(variable, wanted)).any() and variable.grid is not None:
-        raise HowsureError(f"The data has too few cases of {wanted.describe(variable.name)}. Widen the range.")
+    inside = in_range(variable, wanted)
+    if variable.grid is not None and (inside.all() or not inside.any()):
+        raise too_few_cases(variable, wanted, outside=bool(inside.all()))
     among = np.ones(len(inside), bool) if within is None else in_range(variable, within)
     return Measure(_averaged(inside[None].astype(float), among))
 
@@ -153,9 +157,24 @@ def require_reached(variable: Variable, numbers: Sequence[float]) -> None:
             )
         if grid.open[0] and number < grid.low:
             raise HowsureError(
-                f"Values of {variable.name!r} below {label(grid.low)} are not told apart, so the data can't tell of "
-                f"{label(number)}. Choose {label(grid.low)} or more."
+                f"Values of {variable.name!r} below {grid.low:.12g} are not told apart, so the data can't tell of "
+                f"{label(number)}. Choose {grid.low:.12g} or more."
             )
+
+
+def require_cases(variable: Variable, cuts: Sequence[float]) -> None:
+    """No world has a range that holds none of the histogram's points, so each would be sure that it never happens."""
+    if variable.grid is not None:
+        for low, high in pairwise((-math.inf, *cuts, math.inf)):
+            if not (wanted := Between(low, high, strict_low=True)).holds(np.array(variable.grid.points)).any():
+                raise too_few_cases(variable, wanted)
+
+
+def too_few_cases(variable: Variable, wanted: Between, outside: bool = False) -> HowsureError:
+    return HowsureError(
+        f"The data has too few cases {'outside' if outside else 'of'} {wanted.describe(variable.name)}. "
+        f"{'Narrow' if outside else 'Widen'} the range, or get a bound on its chance from query with cuts= (--cuts)."
+    )
 
 
 def _inside(variable: Variable, points: Floats, within: Between | None) -> Flags:
@@ -163,5 +182,5 @@ def _inside(variable: Variable, points: Floats, within: Between | None) -> Flags
         return np.ones(len(points), bool)
     require_reached(variable, [end for end in (within.low, within.high) if math.isfinite(end)])
     if not (inside := within.holds(points)).any():
-        raise HowsureError(f"The data has too few cases of {within.describe(variable.name)}. Widen the range.")
+        raise too_few_cases(variable, within)
     return inside

@@ -17,6 +17,7 @@ from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
 from howsure.core.network import Layout
+from howsure.core.ranges import Between
 from howsure.core.schema import Variable
 from howsure.fitting.listing import without_table
 from howsure.inference import exact
@@ -24,6 +25,7 @@ from howsure.inference.plan import TooWideError
 from howsure.intervals.cautions import cautions, graph_cautions, target_cautions
 from howsure.intervals.drivers import driver_columns, find_drivers
 from howsure.intervals.formulas import Asker
+from howsure.intervals.measures import in_range, too_few_cases
 from howsure.intervals.methods import spread
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import Spread, estimates
@@ -183,6 +185,10 @@ def marginals(fit: Fit, evidence: Evidence, settings: IntervalSettings, draws: b
 
 def probability(fit: Fit, evidence: Evidence, settings: IntervalSettings) -> Estimate:
     """An exact number has probability 0, so a number stands for its bin."""
+    for position, wanted in evidence.numbers:
+        variable = fit.schema.variables[position]
+        if isinstance(wanted, Between) and position not in evidence.forced and not in_range(variable, wanted).any():
+            raise too_few_cases(variable, wanted)
     bins = [
         (own, fit.schema.variables[own].index(x))
         for own, x in evidence.numbers

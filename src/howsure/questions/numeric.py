@@ -14,6 +14,7 @@ from howsure.core.errors import HowsureError
 from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
+from howsure.core.grid import Grid
 from howsure.core.histogram import FEWEST_CASES
 from howsure.core.labels import label
 from howsure.core.schema import Variable
@@ -63,13 +64,40 @@ def quantile(fit: Fit, target: int, level: float, evidence: Evidence, settings: 
     if (grid := variable.grid) is None:
         return found
     for end, limit, sign, reach in (("low", grid.low, -1, "down to"), ("high", grid.high, 1, "as far as")):
-        reason = f"The data tells of {variable.name!r} only {reach} {label(limit)}"
+        reason = f"The data tells of {variable.name!r} only {reach} {limit:.12g}"
         if grid.open[sign > 0] and found.value == limit:
             raise HowsureError(f"{reason}, and its {name} lies beyond that. Ask for the chance by then, with cuts=.")
         if grid.open[sign > 0] and np.mean(draws == limit) > settings.tails[0]:
             warnings = (*found.warnings, f"{reason}, and its {name} may lie beyond that.")
             found = replace(found, warnings=warnings, **{end: sign * math.inf})  # type: ignore[arg-type]
+        elif not grid.open[sign > 0] and grid.edges and found.sd is not None:
+            found = _within_outer_group(
+                found, draws, variable.name, grid, sign, level if sign < 0 else 1 - level, settings
+            )
     return found
+
+
+def _within_outer_group(
+    found: Mean, draws: Floats, name: str, grid: Grid, sign: int, beyond: float, settings: IntervalSettings
+) -> Mean:
+    """The few outermost cases are kept only as their mean, so a quantile among them may lie anywhere in their range."""
+    end, limit, edge, point = (
+        ("low", grid.low, grid.edges[0], grid.points[0])
+        if sign < 0
+        else ("high", grid.high, grid.edges[-1], grid.points[-1])
+    )
+    if point == limit or not np.mean(sign * (draws - edge) > 0) > settings.tails[0]:
+        return found
+    if beyond * found.rows < 1:
+        raise HowsureError(
+            f"{found.rows:,.0f} rows are too few to tell that quantile of {name!r}, as not one would lie beyond it. "
+            "Ask for one nearer the middle."
+        )
+    ends = {end: limit}
+    if sign * (found.value - edge) > 0:
+        inner = "high" if sign < 0 else "low"
+        ends[inner] = sign * min(sign * edge, sign * getattr(found, inner))
+    return replace(found, **ends)  # type: ignore[arg-type]
 
 
 def _amount(
@@ -150,10 +178,11 @@ def _sampling(one: Distribution, other: Distribution) -> Sampling | None:
 def in_ranges(
     fit: Fit, targets: tuple[int, ...], cuts: tuple[float, ...], evidence: Evidence, settings: IntervalSettings
 ) -> Answer:
-    request, shown = cut_request(fit.schema, targets, cuts, evidence)
+    is_alone = len(targets) == 1 and targets[0] not in dict(evidence.numbers)
+    request, shown = cut_request(fit.schema, targets, cuts, evidence, allow_empty=is_alone)
     (found,) = asked(fit, [request], settings)
     spread = _spread(found, settings, (0, 1))
-    if spread is not None and len(targets) == 1 and request.evidence == evidence:
+    if spread is not None and is_alone:
         spread = _with_unseen_ranges(fit, targets[0], cuts, evidence, spread, settings)
     chances = estimates(
         found.values, spread, settings, question_cautions(fit, found, spread, settings, request=request)
@@ -177,7 +206,8 @@ def _with_unseen_ranges(
     ends = np.resize([-math.inf, *cuts, math.inf], len(unseen) + 1)
     hidden = FEWEST_CASES / 2 * ((ends[:-1] < grid.high) & (ends[1:] > grid.low))  # a group's cases may lie in it
     highs = betaincinv(hidden + 0.5, rows + 0.5, settings.tails[1])
-    return replace(spread, highs=np.where(unseen, highs, spread.highs))
+    lows = np.minimum(spread.lows, max(1 - highs[unseen].max(), 0))  # of a range that holds all the rest
+    return replace(spread, lows=lows, highs=np.where(unseen, highs, spread.highs))
 
 
 def asked(fit: Fit, requests: Sequence[Request], settings: IntervalSettings) -> list[Distribution]:

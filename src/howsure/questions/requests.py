@@ -16,7 +16,7 @@ from howsure.core.parallel import generator
 from howsure.core.ranges import Between
 from howsure.core.schema import Schema, Variable
 from howsure.core.streams import Stream
-from howsure.intervals.measures import Measure, in_range, ranges_measure
+from howsure.intervals.measures import Measure, in_range, ranges_measure, require_cases
 
 
 class Twin(NamedTuple):
@@ -60,7 +60,7 @@ def measured(
 
 
 def cut_request(
-    schema: Schema, targets: tuple[int, ...], cuts: tuple[float, ...], evidence: Evidence
+    schema: Schema, targets: tuple[int, ...], cuts: tuple[float, ...], evidence: Evidence, allow_empty: bool = False
 ) -> tuple[Request, list[Variable]]:
     """And the targets as its results have them. Of several, the cuts are for the one that is a number."""
     shown = [schema.variables[target] for target in targets]
@@ -69,6 +69,8 @@ def cut_request(
         raise HowsureError("Cuts are for one number among the targets. Ask about each in turn.")
     axis, sizes = numbers[0], [len(variable.cell_states) for variable in shown]
     request = measured(schema, targets[axis], evidence, lambda variable, within: ranges_measure(variable, cuts, within))
+    if not allow_empty:
+        require_cases(shown[axis], cuts)
     within = dict(evidence.numbers).get(targets[axis])
     blank = None if within else shown[axis].blank_state
     inside = np.ones(sizes[axis]) if not isinstance(within, Between) else in_range(shown[axis], within)

@@ -7,6 +7,7 @@ from howsure.core.arrays import Floats
 from howsure.core.errors import HowsureError, listing
 from howsure.core.evidence import Evidence, Given, as_mapping
 from howsure.core.fit import Fit
+from howsure.core.labels import label
 from howsure.core.network import probability_name
 from howsure.core.ranges import Between
 from howsure.core.schema import Schema, Variable, repeated
@@ -72,7 +73,8 @@ class Outcome(NamedTuple):
     def question(self, schema: Schema, given: str) -> str:
         variable = schema.variables[self.target]
         if self.states is None:
-            return "mean" + probability_name(variable.name, given).removeprefix("P")
+            horizon = "" if self.up_to is None else f" up to {label(self.up_to)}"
+            return "mean" + probability_name(variable.name + horizon, given).removeprefix("P")
         if isinstance(self.states, Between):
             return probability_name(self.states.describe(variable.name), given)
         outcome = " or ".join(variable.setting(state) for state in self.states)

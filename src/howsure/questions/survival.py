@@ -12,10 +12,11 @@ from howsure.core.estimate import Estimate
 from howsure.core.evidence import Evidence
 from howsure.core.fit import Fit
 from howsure.core.network import probability_name
+from howsure.core.ranges import Between
 from howsure.core.schema import Variable
 from howsure.fitting.censoring import follow_up_columns
 from howsure.intervals.cautions import target_cautions
-from howsure.intervals.measures import Measure
+from howsure.intervals.measures import Measure, too_few_cases
 from howsure.intervals.settings import IntervalSettings
 from howsure.intervals.spread import estimates, summarize
 from howsure.questions.answers import question_cautions
@@ -116,7 +117,9 @@ def _groups(
 def _request(
     fit: Fit, targets: tuple[int, ...], event: int | None, times: tuple[float, ...], evidence: Evidence
 ) -> Request:
-    request, (stretches, *_) = cut_request(fit.schema, targets, times, evidence)
+    request, (stretches, *_) = cut_request(fit.schema, targets, times, evidence, allow_empty=True)
+    if (grid := (time := fit.schema.variables[targets[0]]).grid) is not None and times[-1] >= grid.points[-1]:
+        raise too_few_cases(time, Between(times[-1], strict_low=True))
     in_stretches = request.measure
     assert in_stretches is not None
 

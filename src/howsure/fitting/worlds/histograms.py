@@ -83,11 +83,13 @@ def _limits(exact: Floats, ranges: Floats, cuts: tuple[float, ...]) -> tuple[flo
     low, high = -math.inf, math.inf
     if (below := ranges[1, ranges[0] == -np.inf]).size and below.min() <= exact[0].min():
         low = min(float(below.min()), *cuts[:1], math.inf)
-    if (above := ranges[:, ranges[1] == np.inf]).size and np.nextafter(above[0].max(), np.inf) >= exact[0].max():
-        times, cases = np.append(exact[0], above[0]), np.append(exact[2], above[3])
-        order = np.argsort(-times)
-        fifth = int(np.searchsorted(np.cumsum(cases[order]), FEWEST_CASES - 1e-9))
-        high = float(times[order[min(fifth, len(order) - 1)]])
+    above = ranges[:, ranges[1] == np.inf]
+    times, cases = np.append(exact[0], above[0]), np.append(exact[2], above[3])
+    order = np.argsort(-times)
+    fifth = int(np.searchsorted(np.cumsum(cases[order]), FEWEST_CASES - 1e-9))
+    # A censored case among the last five leaves the rest of the curve open, even if the very last is an event.
+    if above.size and np.nextafter(above[0].max(), np.inf) >= (last := float(times[order[min(fifth, len(order) - 1)]])):
+        high = last
         if cases[times == high].sum() < FEWEST_CASES:
             high = _to_two_digits(high, math.floor)
         # The top bin needs a value that is known exactly.

@@ -11,6 +11,7 @@ from howsure.core.errors import HowsureError, TooLargeError, listing, unknown_na
 from howsure.core.graph import Graph
 from howsure.core.labels import as_amount, label
 from howsure.core.limits import MAX_TABLE_CELLS
+from howsure.core.ranges import Between
 from howsure.core.schema import Schema, Variable, repeated
 from howsure.graphs.separation import reached
 from howsure.io.typed.nodes import is_list
@@ -139,6 +140,11 @@ def _amounts(
         yield known, stated
         return
     for key, inner in stated.items():
+        if isinstance(key, Between):
+            raise HowsureError(
+                f"{_place(name, parents, known)}: a plan takes {left[0].name!r} in bins, {listing(left[0].states)}. "
+                "Name those, fit with bins= for others, or use decide, which takes any range."
+            )
         whole = left[0].find(key) is not None
         parts = key if isinstance(key, tuple) else [key] if whole else [own.strip() for own in str(key).split(",")]
         if not 0 < len(parts) <= len(left):
