@@ -142,6 +142,7 @@ class FamilyFit:
         self._variances = np.full(len(self._terms.blocks) + 1, np.nan)
         self._tails = np.ones(self._terms.size)  # each coefficient's variance over its block's
         self._information = self._covariance = self._lanes = np.zeros((0, 0))
+        self._selected = 0
         self._gained = 0.0  # since the information was found
 
     def _centre(self) -> Floats:
@@ -224,7 +225,15 @@ class FamilyFit:
         expected, seen = (part.transpose(1, 0, 2).reshape(old.cells, -1)[:, :lines] for part in (shares, outcomes))
         penalty = sum(self._controls.selection_penalties) / 2
         shortlist = selection.shortlist(
-            self._bases, self._child, cases.parents[0], cases.weights, expected, seen, old.terms, penalty
+            self._bases,
+            self._child,
+            cases.parents[0],
+            cases.weights,
+            expected,
+            seen,
+            old.terms,
+            penalty,
+            self._selected,
         )
         if not shortlist.terms:
             return False
@@ -243,6 +252,7 @@ class FamilyFit:
             return False
         blocks = [Block([shortlist.terms[place]], self._controls.trend_prior) for place, _ in chosen]
         self._terms = Terms([*old.blocks, *blocks], self._bases, self._child)
+        self._selected += len(blocks)
         values, tails, places = np.zeros(self._terms.size), np.ones(self._terms.size), old.places_in(self._terms)
         values[places], tails[places] = self._values, self._tails
         self._values, self._tails = values, tails

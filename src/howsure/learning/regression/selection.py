@@ -10,7 +10,7 @@ from howsure.core.arrays import Codes, Floats, Singles
 from howsure.learning.regression.basis import Basis, Kind
 from howsure.learning.regression.terms import Term
 
-_LISTED, _MOST_CHOSEN = 24, 16
+_LISTED, _LISTED_PER_ROOT = (24, 96), 0.6  # terms in one round: more for the root of more cases
 _PAIRED_COLUMNS, _PAIRED_SHAPES = 64, 4
 _WORTH_TESTING = 0.4  # of the threshold, before the other terms are allowed for
 
@@ -21,12 +21,12 @@ class Shortlist(NamedTuple):
     terms: list[Term]
     scores: Floats
     discounts: Floats
-    threshold: float
+    thresholds: Floats  # for the first term to be chosen, the second, and so on
 
 
 def shortlist(
     bases: Sequence[Basis], child: Basis, parents: Codes, weights: Floats, shares: Singles, outcomes: Singles,
-    present: Sequence[Term], penalty: float,
+    present: Sequence[Term], penalty: float, found_before: int,
 ) -> Shortlist:  # fmt: skip
     """`shares` and `outcomes` are (cells, lines). The variance that is seen keeps a few odd cases from passing."""
     weights, shapes = weights.astype(np.float32), child.columns
@@ -54,7 +54,10 @@ def shortlist(
             (part * by_line[shape + turn * count]) @ part.T for turn, part in enumerate((columns, squares, squares))
         )
         found.append(_Scores(score * apart, *spreads))
-    threshold = penalty * math.log(2 + scores.size + len(paired_shapes) * int(apart.sum()))
+    most = round(np.clip(_LISTED_PER_ROOT * math.sqrt(weights.sum()), *_LISTED))
+    candidates = scores.size + len(paired_shapes) * int(apart.sum())
+    # As in controlling the false discovery rate, the bar falls as more terms prove real (Abramovich et al. 2006).
+    thresholds = penalty * np.log(2 + candidates / (found_before + np.arange(1, 2 * most // 3 + 1)))
 
     listed: dict[Term, tuple[float, float, float]] = {}
     taken = set(present)
@@ -69,9 +72,9 @@ def shortlist(
             listed[term] = found[table].at(row, column)
 
     for table, part in enumerate(found):
-        for row, column in part.best(_LISTED, _WORTH_TESTING * threshold):
+        for row, column in part.best(most, _WORTH_TESTING * thresholds[0]):
             add(table, row, column)
-    listed = dict(sorted(listed.items(), key=lambda pair: -pair[1][2])[:_LISTED])
+    listed = dict(sorted(listed.items(), key=lambda pair: -pair[1][2])[:most])
     # Trends and bends hide most of a step, so each parent's likeliest is tested whatever it shows here.
     for place in range(len(bases)):
         if len(rows := np.flatnonzero((owners == place) & (kinds >= Kind.DETAIL))):
@@ -81,7 +84,7 @@ def shortlist(
                     row, column = np.unravel_index(among.argmax(), among.shape)
                     add(0, int(rows[row]), int(column))
     figures = np.array(list(listed.values())).reshape(-1, 3)
-    return Shortlist(list(listed), figures[:, 0], figures[:, 1], threshold)
+    return Shortlist(list(listed), figures[:, 0], figures[:, 1], thresholds)
 
 
 def _by_cell(by_line: Singles, cells: Codes, size: int) -> Singles:
@@ -107,10 +110,10 @@ def forward(listed: Shortlist, variances: Floats, unadjusted: Floats) -> list[tu
     """Each chosen term's place and rough size. `variances` is the scores' covariance, given the terms in the model."""
     scores, floor = listed.scores.astype(float), 2e-3 * unadjusted + 1e-9
     chosen: list[tuple[int, float]] = []
-    while len(chosen) < _MOST_CHOSEN:
+    for threshold in listed.thresholds:
         spreads = np.maximum(variances.diagonal(), 0) + floor
         best = int((ratios := listed.discounts * scores**2 / spreads * (spreads > 2 * floor)).argmax())
-        if ratios[best] < listed.threshold:
+        if ratios[best] < threshold:
             break
         chosen.append((best, scores[best] / spreads[best] * listed.discounts[best]))
         slopes = variances[best] / spreads[best]
