@@ -37,7 +37,7 @@ class Controls:
     bends: int = 4
     most_coefficients: int = 400  # of trends and bends; a Newton step costs their cube
     most_interactions: int = 120  # coefficients
-    # The first further term's score test must pass a penalty times the log of the candidates. At 2 hardly any passes by chance
+    # A first term's score test must pass a penalty times the log of the candidates. At 2 hardly any passes by chance
     # (Foster and George 1994), and many real ones fail. So the graphs span a range, and a doubtful term is in some.
     selection_penalties: tuple[float, float] = (0.8, 2.4)
     selection_rounds: int = 4  # of adding steps, single cells and interactions that pass a score test
