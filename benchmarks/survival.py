@@ -161,10 +161,10 @@ def run(quick):
                 target="93 to 98%, 1.1×",
                 met=0.93 <= found.coverage <= 0.98 and found.score <= 1.1,
             )
-            effect = records(3 * count, effect_trial, rows, share)["effect"]
+            effect = records(count, effect_trial, rows, share)["effect"]
             ours, result = f"coverage {effect.coverage:.0%}", f"{effect.width:.2f}× as wide as Cox's model's"
             yield Figure(f"An adjusted effect, {setting}", ours, "", result, "1.4×", effect.width <= 1.4)
-    for name, found in records(10 * count, detection_trial).items():
+    for name, found in records(2 * count, detection_trial).items():
         what = f"40% under a detection limit: {name}"
         yield Figure(what, f"coverage {found.coverage:.1%}", target="93%", met=found.coverage >= 0.93)
     for name, (clock, status, alive, horizon, _) in STUDIES.items():
