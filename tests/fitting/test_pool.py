@@ -78,8 +78,8 @@ def test_pooling_restores_the_coverage_that_a_fixed_graph_loses():
     def fitter(data, seed, fixed_graph):
         return learn_and_fit(data, SearchSettings(), Prior(), seed, fixed_graph=fixed_graph)
 
-    experiment = partial(Experiment, random_network(5, 7), 300, kinds=["typical"], draws=500)
-    (fixed,), (pooled,) = (experiment(fitter=partial(fitter, fixed_graph=own)).run(12) for own in (True, False))
+    experiment = partial(Experiment, random_network(5, 7), 100, kinds=["typical"], draws=500)
+    (fixed,), (pooled,) = (experiment(fitter=partial(fitter, fixed_graph=own)).run(16) for own in (True, False))
     assert fixed.coverage < 0.92 <= pooled.coverage
 
 

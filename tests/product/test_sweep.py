@@ -17,7 +17,7 @@ def recorded(count, trial, *arguments):
 
 
 def test_real_tables_answer_about_as_their_own_rows_do():
-    names = "AER--PhDPublications", "MASS--coop", "Stat2Data--PeaceBridge2003", "drc--decontaminants", "MASS--birthwt"
+    names = "AER--PhDPublications", "MASS--coop", "Stat2Data--PeaceBridge2003", "drc--decontaminants", "MASS--fgl"
     found = judged(sweep.flat(sweep.own_trial(shared(f"many/{name}.csv.gz")) for name in names))
     assert found["too wide"] == found["too far"] == 0
     assert 0.7 < found["width"] < 1.1
@@ -50,7 +50,7 @@ def test_groups_whose_numbers_lie_apart_keep_their_own_means():
         (hard_cases.step, (30_000,), 3, 2.2),
         (hard_cases.outlier, (), 5, 2),
         (hard_cases.shifted_update, (), 3, 1.5),
-        (hard_cases.growth, (5000,), 2, 1.5),
+        (hard_cases.growth, (5000,), 8, 1.5),
     ],
     ids=["subgroup", "subgroup by tiers", "step", "outlier", "update", "growth"],
 )

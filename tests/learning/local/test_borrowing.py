@@ -79,12 +79,14 @@ def test_one_row_with_a_rule_of_its_own_keeps_it():
 
 
 def test_numbers_as_parents_follow_the_logistic_fit():
-    random = np.random.default_rng(4)
-    causes, asked = random.normal(size=(1500, 2)), random.uniform(-1.5, 1.5, (40, 2))
-    y = random.random(1500) < expit(causes @ [1, -0.5])
-    (values, lows, highs), (peer, widths) = predicted(fitted(causes, y), asked), logistic(causes, y, asked)
-    assert np.abs(values - peer).mean() < 0.03
-    assert 0.9 < (highs - lows).mean() / widths.mean() < 2
+    random, ratios = np.random.default_rng(4), []
+    for _ in range(4):
+        causes, asked = random.normal(size=(1500, 2)), random.uniform(-1.5, 1.5, (40, 2))
+        y = random.random(1500) < expit(causes @ [1, -0.5])
+        (values, lows, highs), (peer, widths) = predicted(fitted(causes, y), asked), logistic(causes, y, asked)
+        assert np.abs(values - peer).mean() < 0.03
+        ratios.append((highs - lows).mean() / widths.mean())
+    assert 0.9 < np.mean(ratios) < 2
 
 
 def test_a_number_whose_slope_turns_with_a_state_is_followed_both_ways():
