@@ -27,7 +27,7 @@ CLICK = """(button) => new Promise((done) => {
 
 
 def draws_in(exported):
-    return sum(sum(member["draws"]["usual"]["lanes"]) for member in exported["members"])
+    return sum(refit["lanes"] for refit in exported["refits"])
 
 
 def export_in(path):
@@ -42,7 +42,7 @@ def size(name, path):
     return Figure(what, f"{found / 1e6:.2f} MB", "", kept, "under 3 MB", whole and found < MOST_BYTES)
 
 
-def clicks(fitted, page, draws, cases):
+def clicks(fitted, page, cases):
     """Five findings of each case in turn. Each click's phases, and Python's times without and with drawing."""
     random, seeds = np.random.default_rng(0), count(1)
     for case in cases.iter_rows(named=True):
@@ -50,11 +50,11 @@ def clicks(fitted, page, draws, cases):
         for name in random.choice(fitted.variables, 5, replace=False).tolist():
             given[name] = case[name]
             phases = page.get_by_role("button", name=re.compile(f"^{name}: {case[name]},")).evaluate(CLICK)
-            answers = fitted.marginals(given, draws=draws).values()
+            answers = fitted.marginals(given).values()
             expected = [(own.value, own.low, own.high) for answer in answers for own in answer.values()]
             shown = [(own["value"], own["low"], own["high"]) for own in estimates(page)]
             assert (np.abs(np.subtract(shown, expected)) <= [0.005, 0.02, 0.02]).all()
-            ask = partial(fitted.marginals, given, draws=draws)
+            ask = partial(fitted.marginals, given)
             yield phases, seconds(ask, 3, warm=False), seconds(partial(ask, seed=next(seeds)), 1, warm=False)
         page.get_by_role("button", name="Clear all").click()
         settled(page)
@@ -65,13 +65,10 @@ def clicking(fitted, path, quick):
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1920, "height": 1080})
         page.goto(path.as_uri())
-        phases, ready, drawing = zip(*clicks(fitted, settled(page), draws, cases), strict=True)
-    values, intervals = (
-        statistics.median(own[phase]["seconds"] for own in phases) for phase in ("values", "intervals")
-    )
-    first = all(own["values"]["whiskers"] == 0 < own["intervals"]["whiskers"] for own in phases)
-    yield Figure("Alarm: from a click to the values", duration(values), target="before any draws", met=first)
-    what = f"From a click to the intervals, {draws:,} draws"
+        phases, ready, drawing = zip(*clicks(fitted, settled(page), cases), strict=True)
+    assert all(own["intervals"]["whiskers"] for own in phases)
+    intervals = statistics.median(own["intervals"]["seconds"] for own in phases)
+    what = f"Alarm: from a click to the intervals, {draws:,} draws"
     for name, times in ((what, drawing), ("The same, with Python's draws ready made, as the page's are", ready)):
         ratio = intervals / (theirs := statistics.median(times))
         peer = f"Python's `marginals` {duration(theirs)}"
