@@ -66,8 +66,8 @@ def clicking(fitted, path, quick):
         page = browser.new_page(viewport={"width": 1920, "height": 1080})
         page.goto(path.as_uri())
         phases, ready, drawing = zip(*clicks(fitted, settled(page), cases), strict=True)
-    assert all(own["intervals"]["whiskers"] for own in phases)
-    intervals = statistics.median(own["intervals"]["seconds"] for own in phases)
+    assert all(own["chances"]["whiskers"] for own in phases)
+    intervals = statistics.median(own["chances"]["seconds"] for own in phases)
     what = f"Alarm: from a click to the intervals, {draws:,} draws"
     for name, times in ((what, drawing), ("The same, with Python's draws ready made, as the page's are", ready)):
         ratio = intervals / (theirs := statistics.median(times))
