@@ -66,8 +66,9 @@ def clicking(fitted, path, quick):
         page = browser.new_page(viewport={"width": 1920, "height": 1080})
         page.goto(path.as_uri())
         phases, ready, drawing = zip(*clicks(fitted, settled(page), cases), strict=True)
-    assert all(own["chances"]["whiskers"] for own in phases)
-    intervals = statistics.median(own["chances"]["seconds"] for own in phases)
+    answered = [own.get("chances", own["done"]) for own in phases]  # an observer misses a phase that ends at once
+    assert all(own["whiskers"] for own in answered)
+    intervals = statistics.median(own["seconds"] for own in answered)
     what = f"Alarm: from a click to the intervals, {draws:,} draws"
     for name, times in ((what, drawing), ("The same, with Python's draws ready made, as the page's are", ready)):
         ratio = intervals / (theirs := statistics.median(times))
